@@ -2,15 +2,16 @@
 
 import pytest
 
-from probeaudit.analyses.anomaly import score_anomaly
+from probeaudit.analyses.probes import anomaly
+from probeaudit.analyses.scoring import auroc_only
 
 
 @pytest.mark.anomaly
 @pytest.mark.records("anomaly")
 @pytest.mark.axes(
-    test_set=["layouts", "episodes", "pooled"],
+    test_set=lambda scenario: [*scenario.unpaired_sets, *["pooled"] * bool(scenario.holdout)],
     where=lambda case: case.comparison.negative == case.scenario.reference,
 )
 def test_anomaly(measure, embed, study, comparison, test_set):
-    normal, test = embed(study.normal_rows), embed(comparison.select(study.part(test_set)))
-    embed.assert_unseen(measure(score_anomaly, normal, test, comparison))
+    task = study.task(comparison, test_set, narrow=study.normal)
+    embed.assert_unseen(measure(lambda: auroc_only(embed.score(anomaly, task))))

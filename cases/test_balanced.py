@@ -2,12 +2,14 @@
 
 import pytest
 
-from probeaudit.analyses.probes import score_probe
+from probeaudit.analyses.probes import rbf
+from probeaudit.analyses.scoring import without_ranks
+from probeaudit.splits import balanced
 
 
 @pytest.mark.balanced
 @pytest.mark.records("balanced")
+@pytest.mark.axes(test_set=lambda scenario: scenario.unpaired_sets)
 def test_balanced(measure, embed, study, comparison, test_set):
-    train = embed(comparison.select(study.balanced_rows))
-    test = embed(comparison.select(study.part(test_set)))
-    embed.assert_unseen(measure(score_probe, train, test, comparison))
+    task = study.task(comparison, test_set, narrow=balanced)
+    embed.assert_unseen(measure(lambda: without_ranks(embed.score(rbf, task))))

@@ -20,6 +20,7 @@ def test_umap(measure, embed, study):
 
 
 @pytest.mark.records("distances")
+@pytest.mark.axes(where=lambda case: case.scenario.holdout)
 def test_distances(measure, embed, study):
     states = embed(study.rows)
     distances = measure(distance_distributions, states, study.classes)

@@ -3,22 +3,25 @@
 import pytest
 
 from probeaudit.analyses.census import describe_overlap
-from probeaudit.analyses.probes import score_probe
+from probeaudit.analyses.probes import rbf
+from probeaudit.analyses.scoring import without_ranks
 
 pytestmark = pytest.mark.original
-TEST_SETS = ["internal", "external"]
+
+
+def leaky_sets(scenario):
+    return ["internal", "external"] if scenario.external else []
 
 
 @pytest.mark.records("overlap")
-@pytest.mark.axes(test_set=TEST_SETS)
+@pytest.mark.axes(test_set=leaky_sets)
 def test_overlap(measure, study, test_set):
-    overlap = measure(describe_overlap, study.part(test_set), study.original.train, study.rows)
-    assert overlap["overlap_with_training"] > 0
+    fold = study.fold(test_set)
+    assert measure(describe_overlap, fold.test, fold.train, study.rows)["overlap_with_training"] > 0
 
 
 # Under this protocol, the fine-tuned row is the contaminated model.
 @pytest.mark.records("original")
-@pytest.mark.axes(test_set=TEST_SETS, where=lambda case: case.encoder.finetuning != "finetuned")
-def test_original(measure, embed, study, comparison, test_set):
-    train, test = embed.sides(study.original, comparison, test_set)
-    assert measure(score_probe, train, test, comparison)["leaked_rows"] > 0
+@pytest.mark.axes(test_set=leaky_sets, where=lambda case: case.encoder.finetuning != "finetuned")
+def test_original(measure, embed, task):
+    assert measure(lambda: without_ranks(embed.score(rbf, task)))["leaked_rows"] > 0

@@ -7,9 +7,10 @@ one misjudged state, and 1% in geometry. Fine-tuned and Table 5 figures are only
 import pytest
 
 from probeaudit import published
-from probeaudit.analyses import census
+from probeaudit.analyses import baselines, census
 from probeaudit.analyses.geometry import score_geometry
-from probeaudit.analyses.probes import probe_scores, score_majority, score_probe
+from probeaudit.analyses.probes import rbf
+from probeaudit.analyses.scoring import score
 from probeaudit.encoders.catalogue import CONTROLS, MAJORITY
 from probeaudit.records import Axes
 
@@ -35,7 +36,7 @@ def assert_matches(ours, theirs, share=0):
 
 @pytest.mark.axes(where=paper)
 def test_published_dataset(study):
-    ours = census.describe_rollouts(study.rows, study.classes, study.frames(study.rows).digests)
+    ours = census.describe_rows(study.rows, study.classes, study.frames(study.rows).digests)
     assert_matches(ours, figures("dataset"))
 
 
@@ -47,31 +48,29 @@ def test_published_split(study, test_set):
 
 @pytest.mark.axes(test_set=["internal", "external"], where=paper)
 def test_published_overlap(study, test_set):
-    ours = census.describe_overlap(study.part(test_set), study.original.train, study.rows)
+    ours = census.describe_overlap(study.part(test_set), study.fold(test_set).train, study.rows)
     assert_matches(ours, figures("overlap", test_set=test_set))
 
 
 @pytest.mark.axes(where=paper)
-def test_published_majority(study, comparison, test_set):
-    test = comparison.select(study.part(test_set))
+def test_published_majority(task, comparison, test_set):
     theirs = figures("probe", encoder=MAJORITY, comparison=comparison.name, test_set=test_set)
-    assert_matches(score_majority(test, comparison), theirs)
+    assert_matches(score(task, baselines.majority(task)), theirs)
 
 
 @pytest.mark.axes(encoder=CONTROLS, where=paper)
-def test_published_control(embed, study, encoder, comparison, test_set):
-    ours = score_probe(*embed.sides(study.split, comparison, test_set), comparison)
+def test_published_control(embed, task, encoder, comparison, test_set):
+    ours = embed.score(rbf, task)
     theirs = figures("probe", encoder=encoder.name, comparison=comparison.name, test_set=test_set)
     assert_matches(ours, theirs)
 
 
 @pytest.mark.axes(where=papers_own_weights)
-def test_published_encoder(embed, study, encoder, comparison, test_set):
-    train, test = embed.sides(study.split, comparison, test_set)
-    truth, predicted = test.labels == comparison.positive, probe_scores(train, test, comparison) > 0
+def test_published_encoder(embed, task, encoder, comparison, test_set):
+    answers, predicted = task.answers, embed.scores(rbf, task) > 0
     theirs = figures("probe", encoder=encoder.name, comparison=comparison.name, test_set=test_set)
-    errors = test.counts[truth != predicted].sum()
-    assert published.within_one_state(truth, predicted, test.counts, theirs), (
+    errors = answers.counts[answers.truth != predicted].sum()
+    assert published.within_one_state(answers, predicted, theirs), (
         f"{errors} errors are more than one state away from the paper's {theirs}"
     )
 

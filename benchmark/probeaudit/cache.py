@@ -22,7 +22,7 @@ from probeaudit.progress import progress_bar
 Arrays = Mapping[str, np.ndarray]
 Compute = Callable[[list[str]], Iterable[np.ndarray]]
 
-KINDS = ("rollouts", "frames", "vectors", "umap", "finetuned", "lookups")
+KINDS = ("rollouts", "frames", "vectors", "scores", "umap", "finetuned", "lookups")
 # A shard holds up to twice this. It bounds memory, and the work that a killed run loses.
 SHARD_ROWS = 32
 _OURS = r"\.?[0-9a-f]{32}(\.resume)?\.(npz|part)"

@@ -14,6 +14,8 @@ import numpy as np
 import xxhash
 
 PACKAGE = Path(__file__).parent
+# A dataclass field with this metadata is left out while None, so that it keeps stored keys valid.
+IF_SET = {"digested": "if set"}
 
 
 def digest(*parts: Any) -> str:
@@ -24,7 +26,8 @@ def digest(*parts: Any) -> str:
 
 def _as_json(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        pairs = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
+        fields = {f.name: each for f, each in pairs if each is not None or f.metadata != IF_SET}
         return [type(value).__name__, fields]
     if isinstance(value, np.ndarray):
         return array_digest(value)

@@ -9,7 +9,7 @@ from probeaudit.encoders.specs import Encoder
 from probeaudit.scenarios import Scenario
 
 DEFINITION = "the definition of {}"
-METHOD = ("world/*.py", "splits.py", "study.py", "analyses/*.py", "kernel.py")
+METHOD = ("world/*.py", "splits.py", "study.py", "analyses/*.py", "kernel.py", "self_audit.py")
 LIBRARIES = ("probeaudit", "minigrid", "gymnasium", "numpy", "scikit-learn", "umap-learn")
 
 
@@ -19,7 +19,9 @@ def provenance() -> dict[str, Any]:
 
 
 def method_input(scenario: Scenario) -> dict[str, str]:
-    return {f"the method of {scenario.name}": digest(scenario, code_digest(*METHOD))}
+    return {
+        f"the method of {scenario.name}": digest(scenario.source or scenario, code_digest(*METHOD))
+    }
 
 
 def definition_input(encoder: Encoder) -> dict[str, str]:

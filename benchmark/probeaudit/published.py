@@ -14,7 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit.analyses.metrics import classification
+from probeaudit.analyses.answers import AnswerKey
+from probeaudit.analyses.metrics import point_metrics
 from probeaudit.records import Axes
 
 SCENARIO = "paper"
@@ -104,10 +105,8 @@ def mismatches(ours: Mapping[str, Any], theirs: Mapping[str, Any], share: float 
     return found
 
 
-def within_one_state(
-    truth: np.ndarray, predicted: np.ndarray, counts: np.ndarray, theirs: Mapping[str, Any]
-) -> bool:
+def within_one_state(answers: AnswerKey, predicted: np.ndarray, theirs: Mapping[str, Any]) -> bool:
     """Whether the predictions give the paper's cell, or would with one state judged otherwise."""
     cell = {name: figure for name, figure in theirs.items() if name != "auroc"}
-    flips = np.eye(len(truth) + 1, len(truth), dtype=bool)  # the last row flips nothing
-    return any(not mismatches(classification(truth, predicted ^ f, counts), cell) for f in flips)
+    flips = np.eye(len(predicted) + 1, len(predicted), dtype=bool)  # the last row flips nothing
+    return any(not mismatches(point_metrics(answers, 1 * (predicted ^ f)), cell) for f in flips)

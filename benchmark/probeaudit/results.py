@@ -1,8 +1,9 @@
 """results.json: reading it, merging a run into it, and writing it."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +12,13 @@ from probeaudit.errors import ProbeauditError
 from probeaudit.files import replacing
 from probeaudit.provenance import DEFINITION
 from probeaudit.records import STALE, Axes, Record
-from probeaudit.scenarios import SCENARIOS
+from probeaudit.scenarios import PAPER, SCENARIOS
+from probeaudit.verdicts import VERDICTS, derive
 
 FORMAT = 1
 FILE_NAME = "results.json"
 SIZE_LIMIT = 256 * 2**20
+_TEST_SETS = ("train", "layouts", "episodes", "pooled", "internal", "external", "columns", "cells")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Results:
         for record in records:
             latest |= record.inputs
             merged[record.axes] = _successor(merged.get(record.axes), record)
-        kept = [_judged(r, latest) for r in merged.values() if not _unneeded(r, merged)]
+        kept = [_current(r, latest) for r in merged.values() if not _unneeded(r, merged)]
         used = {name for record in kept for name in record.inputs}
         return Results(
             {record.axes: record for record in sorted(kept, key=_place)},
@@ -42,8 +45,27 @@ class Results:
             provenance,
         )
 
+    def judged(self, scenarios: Collection[str]) -> "Results":
+        """These results with the verdicts of `scenarios` made afresh from their probes."""
+        records = self.records.values()
+        kept = [
+            record
+            for record in records
+            if record.axes.scenario not in scenarios
+            or record.axes.analysis not in VERDICTS.values()
+        ]
+        kept += derive(record for record in records if record.axes.scenario in scenarios)
+        return replace(self, records={record.axes: record for record in sorted(kept, key=_place)})
+
+    @cached_property
+    def by_scenario(self) -> dict[str, list[Record]]:
+        found: dict[str, list[Record]] = {}
+        for axes, record in self.records.items():
+            found.setdefault(axes.scenario, []).append(record)
+        return found
+
     def select(self, scenario: str, *analyses: str) -> list[Record]:
-        return [r for a, r in self.records.items() if a.scenario == scenario and a[1] in analyses]
+        return [r for r in self.by_scenario.get(scenario, []) if r.axes.analysis in analyses]
 
     @classmethod
     def read(cls, path: Path) -> "Results":
@@ -93,7 +115,7 @@ def _successor(old: Record | None, new: Record) -> Record:
     return replace(old, **outcome, previous=None)
 
 
-def _judged(record: Record, latest: Mapping[str, str]) -> Record:
+def _current(record: Record, latest: Mapping[str, str]) -> Record:
     """`record` set aside if its inputs have changed, or restored if they have changed back."""
     outcome = _outcome(record)
     if record.failed or not outcome:
@@ -123,17 +145,16 @@ def _unneeded(record: Record, records: Mapping[Axes, Record]) -> bool:
 
 def _place(record: Record) -> tuple:
     """Protocol order on every axis, whatever order the cases ran in."""
-
-    def rank(name: str | None, order: list[str]) -> tuple[int, str]:
-        return (order.index(name) if name in order else len(order) if name else -1), name or ""
-
     axes = record.axes
-    comparisons = [c.name for scenario in SCENARIOS.values() for c in scenario.comparisons]
-    baseline = axes.encoder in BASELINES
+    known = SCENARIOS.get(axes.scenario)
     return (
-        rank(axes.scenario, list(SCENARIOS)),
+        _rank(axes.scenario, tuple(SCENARIOS)),
         axes.analysis,
-        (baseline, rank(axes.encoder, list(BUILT_IN))),
-        rank(axes.test_set, ["train", "layouts", "episodes", "pooled", "internal", "external"]),
-        rank(axes.comparison, comparisons),
+        (axes.encoder in BASELINES, _rank(axes.encoder, (*BUILT_IN, *BASELINES))),
+        _rank(axes.test_set, _TEST_SETS),
+        _rank(axes.comparison, tuple(c.name for c in (known or PAPER).comparisons)),
     )
+
+
+def _rank(name: str | None, order: tuple[str, ...]) -> tuple[int, str]:
+    return (order.index(name) if name in order else len(order) if name else -1), name or ""

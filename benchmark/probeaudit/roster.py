@@ -1,13 +1,17 @@
 """Which encoders run, and their vectors for a study's rows."""
 
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
 
 import numpy as np
 
-from probeaudit.analyses.metrics import Metrics
+from probeaudit.analyses import scoring
+from probeaudit.analyses.answers import Metrics
+from probeaudit.analyses.probes import Probe, out_of_fold
 from probeaudit.analyses.samples import Sample
-from probeaudit.digests import digest
+from probeaudit.analyses.tasks import Task
+from probeaudit.cache import Arrays
+from probeaudit.digests import code_digest, digest, versions
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.embedder import Embedder
 from probeaudit.encoders.finetuning import FinetunedModel
@@ -17,17 +21,19 @@ from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.encoders.specs import Encoder
 from probeaudit.errors import ProbeauditError
 from probeaudit.outcomes import NotNeeded, Unavailable
-from probeaudit.scenarios import Comparison
-from probeaudit.splits import Split
 from probeaudit.study import Study
 from probeaudit.world.states import Rows, counted_states
 
+T = TypeVar("T")
+
 
 class Features:
-    """Call it with rows to get their `Sample`. Only those rows' frames are embedded."""
+    """One encoder on one study. Only the frames that are asked for are embedded."""
 
-    def __init__(self, study: Study, encoder: Encoder, embedder: Embedder) -> None:
-        self._study, self.encoder, self.embedder = study, encoder, embedder
+    def __init__(
+        self, study: Study, encoder: Encoder, embedder: Embedder, threads: int | None
+    ) -> None:
+        self._study, self.encoder, self.embedder, self._threads = study, encoder, embedder, threads
         self.details = embedder.details
         self.lost: Unavailable | None = None
         tuned_on = study.finetuning_rows(encoder.finetuning) if encoder.finetuning else ()
@@ -40,18 +46,34 @@ class Features:
         except Unavailable as reason:  # the cached vectors were not enough
             self.lost = reason
             raise
-        seen = np.isin(distinct["state"], self._seen)
-        return Sample(distinct["state"], distinct["label"], vectors, counts, seen)
+        return Sample(distinct["state"], distinct["label"], vectors, counts, self.seen(distinct))
 
-    def sides(self, split: Split, comparison: Comparison, test_set: str) -> tuple[Sample, Sample]:
-        """The training and test states of the comparison's two classes."""
-        return self(comparison.select(split.train)), self(comparison.select(split.tests[test_set]))
+    def seen(self, states: Rows) -> np.ndarray:
+        return np.isin(states["state"], self._seen)
+
+    def scores(self, probe: Probe, task: Task) -> np.ndarray:
+        """Kept under the vectors and folds themselves, so scenarios that share a fit share it."""
+        vectors = self(task.states).vectors
+        data = vectors, task.truth, task.states["layout"], [part[1:] for part in task.parts]
+        code = code_digest("analyses/probes.py", "kernel.py"), versions("scikit-learn", "numpy")
+
+        def fit() -> Arrays:
+            return {"scores": out_of_fold(probe, task, vectors, self._threads)}
+
+        return self._study.cache.arrays("scores", (probe, data, code), fit)["scores"]
+
+    def score(self, probe: Probe, task: Task) -> Metrics:
+        return scoring.score(task, self.scores(probe, task), self.seen(task.states))
+
+    def spread(self, probe: Probe, task: Task) -> Metrics:
+        return scoring.spread(task, self.scores(probe, task), self.seen(task.states))
 
     def assert_unseen(self, metrics: Metrics) -> None:
         """So that no selection of cases is green over a leak, with or without the gate."""
-        leaked = metrics["leaked_rows"]
-        if leaked and self.encoder.finetuning != "contaminated":
+        if (leaked := metrics["leaked_rows"]) and self.encoder.finetuning != "contaminated":
             raise AssertionError(f"{leaked} of {metrics['n']} test rows were seen in training")
+        if (shared := metrics["shared_frames"]) and not self._study.scenario.lookalikes:
+            raise AssertionError(f"{shared} of {metrics['n']} test rows show a training frame")
 
     def description(self) -> dict[str, Any]:
         weights = self.embedder.model.identity["weights"]
@@ -74,6 +96,7 @@ class Roster:
         """`selected` names the encoders with a case in this run: only they can displace another."""
         self._hardware, self._recipes, self._selected = hardware, recipes, selected
         self._settled: dict[tuple[str, str], Features | ProbeauditError] = {}
+        self._embedders: dict[Any, Embedder | ProbeauditError] = {}
 
     def features(self, study: Study, encoder: Encoder) -> Features:
         for name in encoder.stands_in_for:
@@ -85,22 +108,31 @@ class Roster:
         return settled
 
     def _settle(self, study: Study, encoder: Encoder) -> Features | ProbeauditError:
-        key = study.scenario.name, encoder.name
-        if key not in self._settled:
-            try:
-                model = self._model(study, encoder)
-                embedder = Embedder(encoder.name, model, study.cache, self._unload_all)
-                self._settled[key] = Features(study, encoder, embedder)
-            except ProbeauditError as reason:  # kept, so that no later case tries again
-                self._settled[key] = reason
-        settled = self._settled[key]
+        def features() -> Features | ProbeauditError:
+            embedder = self._embedder(study, encoder)
+            if isinstance(embedder, ProbeauditError):
+                return embedder
+            return Features(study, encoder, embedder, self._hardware.threads)
+
+        settled = _once(self._settled, (study.scenario.name, encoder.name), features)
         return (isinstance(settled, Features) and settled.lost) or settled
+
+    def _embedder(self, study: Study, encoder: Encoder) -> Embedder | ProbeauditError:
+        """Scenarios share one, unless its model depends on their frames."""
+
+        def make() -> Embedder:
+            model = self._model(study, encoder)
+            return Embedder(encoder.name, model, study.cache, self._unload_all)
+
+        tried_on = tuple(study.specimens.digests) if encoder.kind == "callable" else ()
+        key = encoder.name, tried_on, encoder.finetuning and study.scenario.name
+        return _once(self._embedders, key, make)
 
     def _unload_all(self) -> None:
         """Cases run in order of encoder, so one model in memory at a time is enough."""
-        for features in self._settled.values():
-            if isinstance(features, Features):
-                features.embedder.unload()
+        for embedder in self._embedders.values():
+            if isinstance(embedder, Embedder):
+                embedder.unload()
 
     def _model(self, study: Study, encoder: Encoder) -> Model:
         if encoder.kind == "callable":
@@ -113,3 +145,14 @@ class Roster:
             for rows in study.finetuning_rows(encoder.finetuning)
         )
         return FinetunedModel(*arguments, self._recipes[encoder.finetuning], (train, validation))
+
+
+def _once(
+    made: dict[Any, T | ProbeauditError], key: Any, make: Callable[[], T | ProbeauditError]
+) -> T | ProbeauditError:
+    if key not in made:
+        try:
+            made[key] = make()
+        except ProbeauditError as reason:  # kept, so that no later case tries again
+            made[key] = reason
+    return made[key]

@@ -1,6 +1,7 @@
 """A run's settings: command-line options, over `[tool.probeaudit]`, over the defaults."""
 
 import re
+import sys
 import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,7 +17,8 @@ from probeaudit.encoders.recipe import Recipe
 from probeaudit.encoders.specs import Encoder
 from probeaudit.errors import ProbeauditError, unknown_name
 from probeaudit.results import FILE_NAME
-from probeaudit.scenarios import SCENARIOS, Scenario
+from probeaudit.scenarios import Scenario
+from probeaudit.scenarios.choosing import choose_scenarios
 
 DEFAULTS: dict[str, Any] = {
     "encoders": [],
@@ -34,11 +36,9 @@ _TYPE_NAMES = {list: "a list", str: "text", int: "a whole number"}
 
 @dataclass(frozen=True)
 class Settings:
-    root: Path
-    """The project's folder, from which a user's callable may be imported."""
     encoders: tuple[Encoder, ...]
-    named: bool
-    """Whether the user chose the encoders, so that one which cannot load is a failure."""
+    named: tuple[Encoder, ...]
+    """The controls and those that the user chose. If one of these cannot load, the run fails."""
     scenarios: tuple[Scenario, ...]
     reports: Path
     cache: Path
@@ -68,18 +68,27 @@ def load_settings(folder: Path, options: Mapping[str, Any]) -> Settings:
         return resolved
 
     _check_choices(values)
-    claims = tuple(parse_claim(claim, root) for claim in values["claims"])
+    # Last on the path, so that a stray file in the user's folder cannot shadow a library.
+    sys.path += [str(place) for place in (folder, root) if str(place) not in sys.path]
+    scenarios = choose_scenarios(values["scenarios"] or [""], base("scenarios"))
+    claims = tuple(parse_claim(claim, root, scenarios) for claim in values["claims"])
     if any(claim.of == path("reports") / FILE_NAME for claim in claims):
         raise ProbeauditError(
             "a claim compares with the results.json that this run rewrites, so it would pass on "
             "the second try. Point it at a copy."
         )
     epochs = {kind: values[f"{kind}-epochs"] for kind in ("finetuned", "contaminated")}
+    encoders = catalogue.choose(values["encoders"], base("encoders"))
+    named = catalogue.choose(values["encoders"], base("encoders"), defaults=())
+    if not any(scenario.finetunes for scenario in scenarios):
+        if finetuned := [encoder.name for encoder in named if encoder.finetuning]:
+            cause = "needs one training set for all test sets, as in the scenario `paper`"
+            raise ProbeauditError(f"{finetuned[0]} {cause}")
+        encoders = tuple(encoder for encoder in encoders if not encoder.finetuning)
     return Settings(
-        root=root,
-        encoders=catalogue.choose(values["encoders"], base("encoders")),
-        named=bool(values["encoders"]),
-        scenarios=tuple(SCENARIOS[name] for name in dict.fromkeys(values["scenarios"])),
+        encoders=encoders,
+        named=named,
+        scenarios=scenarios,
         reports=path("reports"),
         cache=path("cache"),
         device=values["device"],
@@ -108,9 +117,6 @@ def _project_table(folder: Path) -> tuple[Path, dict[str, Any]]:
 
 
 def _check_choices(values: Mapping[str, Any]) -> None:
-    for name in map(str, values["scenarios"] or [""]):
-        if name not in SCENARIOS:
-            raise ProbeauditError(unknown_name("scenario", name, SCENARIOS))
     if values["engine"] not in ENGINES:
         raise ProbeauditError(unknown_name("engine", values["engine"], ENGINES))
     if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", values["device"]):

@@ -1,24 +1,27 @@
-"""A scenario's data and splits, each made when it is first needed."""
+"""A scenario's data, folds and tasks, each made when it is first needed."""
 
 from collections import Counter
-from collections.abc import Mapping
-from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from probeaudit import splits
-from probeaudit.analyses import anomaly, geometry, projection
+from probeaudit.analyses.answers import Metrics
+from probeaudit.analyses.atlas import atlas
+from probeaudit.analyses.tasks import Task, make_task
 from probeaudit.cache import Cache
-from probeaudit.kernel import PROBE_C
-from probeaudit.scenarios import Scenario
-from probeaudit.splits import Split
+from probeaudit.digests import code_digest
+from probeaudit.scenarios import PAPER, Comparison, Rollouts, Scenario, States
+from probeaudit.splits import Fold
 from probeaudit.world.frames import Frames, FrameStore
-from probeaudit.world.rollouts import Rollouts, cached_rollouts, reachable_labels, world_version
-from probeaudit.world.states import Rows, layout_from_id, with_labels
-
-if TYPE_CHECKING:
-    from probeaudit.audit import Result
+from probeaudit.world.layouts import Layout
+from probeaudit.world.sampling import reachable
+from probeaudit.world.states import Rows, unique_states, with_labels
+from probeaudit.world.worlds import world_version
 
 SPECIMENS_A_CLASS = 4
 
@@ -27,135 +30,136 @@ class Study:
     def __init__(self, scenario: Scenario, cache: Cache) -> None:
         self.scenario, self.cache = scenario, cache
         self.classes = scenario.labelling.classes
-        self._frames = FrameStore(cache, scenario.world)
+        self._collect = lru_cache(
+            lambda sampling: sampling.collect(scenario.world, scenario.labelling)
+        )
+        self._tasks: dict[tuple, Task] = {}
+        self._folds: dict[str, list[Fold]] = {}
+        if scenario.source:
+            # A user's world or policy can depend on any file, so nothing of it outlives the run.
+            self._scratch = TemporaryDirectory(prefix="probeaudit-")
+            self._store = Cache(Path(self._scratch.name))
+        else:
+            self._store = cache
+        frames = self._store.rows("frames", self._key(scenario.world.env), "rendering")
+        self._frames = FrameStore(frames, lambda: self.layouts)
 
-    def _roll_out(self, rollouts: Rollouts) -> Rows:
-        return cached_rollouts(self.cache, self.scenario.world, rollouts, self.scenario.labelling)
+    def _key(self, *parts: object) -> tuple:
+        return () if self.scenario.source else (*parts, world_version())
+
+    def _rows(self, sampling: States | Rollouts) -> Rows:
+        if self.scenario.source:
+            return self._collect(sampling).rows
+        key = self._key(self.scenario.world, sampling, self.scenario.labelling)
+        entry = self._store.arrays("rollouts", key, lambda: {"rows": self._collect(sampling).rows})
+        return entry["rows"]
 
     @cached_property
     def rows(self) -> Rows:
-        return self._roll_out(self.scenario.rollouts)
+        return self._rows(self.scenario.sampling)
 
     @cached_property
     def external(self) -> Rows:
-        return self._roll_out(self.scenario.external)
+        assert self.scenario.external
+        return self._rows(self.scenario.external)
 
     @cached_property
-    def split(self) -> Split:
-        return self.scenario.holdout.split(self.rows)
+    def layouts(self) -> dict[str, Layout]:
+        samplings = filter(None, (self.scenario.external, self.scenario.sampling))
+        return {name: each for s in samplings for name, each in self._collect(s).layouts.items()}
 
-    @cached_property
-    def repeats(self) -> list[Split]:
-        return [self.scenario.holdout.split(self.rows, seed) for seed in self.scenario.repeats]
+    def frames(self, rows: Rows) -> Frames:
+        return self._frames(rows["view"])
 
-    @cached_property
-    def original(self) -> Split:
-        return splits.original_split(self.rows, self.external, self.scenario.labelling)
+    def folds(self, test_set: str) -> Iterable[Fold]:
+        """Those of one of the scenario's test sets, or of one that a case derives from them."""
+        if test_set == "choices":  # hundreds of copies of the rows, so they are not kept
+            return self._holdout.every_choice(self.rows)
+        if test_set not in self._folds:
+            self._folds[test_set] = self._make_folds(test_set)
+        return self._folds[test_set]
 
-    def reachable(self) -> dict[str, int]:
-        """By class, every state of the layouts that the rollouts show, visited or not."""
-        world, labelling = self.scenario.world, self.scenario.labelling
-        layouts = sorted(map(layout_from_id, set(self.rows["layout"])))
+    def _make_folds(self, test_set: str) -> list[Fold]:
+        if test_set == "repeats":
+            return list(self._holdout.repeated(self.rows))
+        if test_set == "pooled":
+            return [splits.merged([self.fold(name) for name in self._holdout.test_sets])]
+        if test_set in ("internal", "external"):
+            labelling = self.scenario.labelling
+            return [splits.original_split(self.rows, self.external, labelling)[test_set]]
+        split = next(split for split in self.scenario.splits if test_set in split.test_sets)
+        return split.folds(self.rows, test_set)
 
-        def count() -> Counter[str]:
-            found = (reachable_labels(world, layout, labelling) for layout in layouts)
-            return Counter(label for labels in found for label in labels.values())
+    @property
+    def _holdout(self) -> splits.Holdout:
+        assert self.scenario.holdout
+        return self.scenario.holdout
 
-        counts = self.cache.lookup(("reachable", world, labelling, layouts, world_version()), count)
-        by_class = {f"reachable_{label}": counts.get(label, 0) for label in self.classes}
-        return {"reachable_n": sum(counts.values()), **by_class}
+    def fold(self, test_set: str) -> Fold:
+        """The test set's one fold or, where it has many, a third of them made into one."""
+        return splits.merged(list(self.folds(test_set))[::3])
 
     def part(self, name: str) -> Rows:
-        """The training timesteps, a test set of either protocol, or the clean ones `pooled`."""
-        if name in ("internal", "external"):
-            return self.external if name == "external" else self.original.tests[name]
-        if name == "pooled":
-            return np.concatenate(list(self.split.tests.values()))
-        return self.split.timesteps if name == "train" else self.split.tests[name]
+        """The `train` timesteps of the holdout, or all the rows that a test set tests."""
+        if name == "train":
+            return self.fold("layouts").timesteps
+        return np.concatenate([fold.test for fold in self.folds(name)])
 
-    @cached_property
-    def normal_rows(self) -> Rows:
+    def task(
+        self, comparison: Comparison, test_set: str, narrow: Callable[[Rows], Rows] | None = None
+    ) -> Task:
+        """`narrow` chooses among each fold's training rows."""
+        if (key := (comparison, test_set, narrow)) not in self._tasks:
+            folds = self.folds(test_set)
+            if narrow:
+                folds = (replace(fold, train=narrow(fold.train)) for fold in folds)
+            self._tasks[key] = self.task_on(comparison, folds)
+        return self._tasks[key]
+
+    def task_on(self, comparison: Comparison, folds: Iterable[Fold]) -> Task:
+        return make_task(comparison, folds, lambda rows: self.frames(rows).digests)
+
+    def normal(self, train: Rows) -> Rows:
         """What the anomaly detector is fitted on."""
-        return with_labels(self.split.train, self.scenario.reference)
-
-    @cached_property
-    def balanced_rows(self) -> Rows:
-        return splits.balanced(self.split.train)
+        return with_labels(train, self.scenario.reference)
 
     def finetuning_rows(self, kind: str) -> tuple[Rows, Rows]:
         """For `finetuned` or `contaminated`: the rows trained on, and the validation rows."""
-        return splits.finetuning_rows(
-            self.rows, self.split, self.scenario.labelling, contaminated=kind == "contaminated"
-        )
-
-    def frames(self, rows: Rows) -> Frames:
-        return self._frames(rows["state"])
+        rows = self.rows if kind == "contaminated" else self.fold("layouts").train
+        return splits.stratified(rows, splits.VALIDATION_SHARE, self.scenario.labelling)
 
     @cached_property
     def specimens(self) -> Frames:
-        """A few varied training frames, on which an encoder is tried before it is trusted."""
-        by_class = [with_labels(self.split.train, label) for label in self.classes]
+        """A few varied frames, on which an encoder is tried before it is trusted.
+
+        A callable is known by its vectors of these, so scenarios of the paper's world share them.
+        """
+        if self.scenario.world.env == PAPER.world.env and self.scenario != PAPER:
+            return Study(PAPER, self.cache).specimens
+        rows = self.fold("layouts").train if self.scenario.holdout else unique_states(self.rows)
+        by_class = [with_labels(rows, label) for label in self.classes]
         spread = [rows[:: max(1, len(rows) // SPECIMENS_A_CLASS)] for rows in by_class]
         return self.frames(np.concatenate([rows[:SPECIMENS_A_CLASS] for rows in spread]))
 
-    def audit(
-        self,
-        split: Split,
-        test_set: str,
-        *,
-        fitted: Mapping[str, Rows] | None = None,
-        pixels: bool = False,
-    ) -> "Result":
-        """The public audit of what `split` claims, and of the rows that things were `fitted` on.
+    def reachable(self) -> Metrics:
+        """By class, every state of the layouts that the sampling met, visited or not."""
+        scenario = self.scenario
 
-        Frames are compared by digest. With `pixels` the audit gets the frames themselves too, and
-        so also looks for near duplicates.
-        """
-        from probeaudit.audit import Data, audit
+        def count() -> Counter[str]:
+            states = reachable(self._collect(scenario.sampling).layouts)
+            return Counter(filter(None, map(scenario.labelling.label, states)))
 
-        def data(rows: Rows) -> Data:
-            frames = self.frames(rows)
-            groups = {column: rows[column] for column in split.held_out[test_set]}
-            return Data(
-                images=frames.unpacked() if pixels else None,
-                keys={"state": rows["state"]},
-                groups={"image": np.array(frames.digests), **groups},
-            )
+        counts = self._remembered("reachable", count)
+        by_class = {f"reachable_{label}": counts.get(label, 0) for label in self.classes}
+        return {"reachable_n": sum(counts.values()), **by_class}
 
-        seen = {name: data(rows) for name, rows in (fitted or {}).items()}
-        # Both: what may be fitted on must be clean, and so must the rollouts that it came from.
-        train = data(np.concatenate([split.timesteps, split.train]))
-        return audit(train, {test_set: data(split.tests[test_set])}, fitted=seen)
+    def atlas(self) -> Metrics:
+        states = np.sort(unique_states(self.rows), order="state")
+        return self._remembered(
+            code_digest("analyses/atlas.py"),
+            lambda: atlas(states, self.frames(states), self.classes),
+        )
 
-    def settings(self) -> dict[str, Any]:
-        """Table 1, read from the values that the run uses."""
-        scenario, umap = self.scenario, projection.UMAP_SETTINGS
-        held_out = self.split.tests["layouts"]["layout"]
-
-        def described(rollouts: Rollouts) -> str:
-            return f"{rollouts.steps:,} random steps from seeds {_listed(rollouts.seeds)}"
-
-        return {
-            "Environment": scenario.world.name,
-            "Main set": described(scenario.rollouts),
-            "External set": described(scenario.external),
-            "Frame": " x ".join(map(str, self.specimens[0].shape)),
-            "Classes": _listed(self.classes),
-            "Withheld layouts (lava column-gap row)": _listed(np.unique(held_out)),
-            "Withheld episodes": f"{scenario.holdout.episode_share:.0%} of those that remain",
-            "Split seed": scenario.holdout.seed,
-            "Repeat seeds": _listed(scenario.repeats),
-            "Probe": f"standardised, RBF SVM, C = {PROBE_C:g}, gamma = scale, balanced classes",
-            "Anomaly detector": f"standardised, one-class RBF SVM, nu = {anomaly.NU:g}",
-            "Nearest safe states": geometry.NEIGHBOURS,
-            "UMAP": _listed(f"{name} = {value}" for name, value in umap.items()),
-            "Original protocol": (
-                f"{splits.ORIGINAL_TEST_SHARE:.0%} of timesteps tested, stratified, "
-                f"seed {splits.STRATIFIED_SEED}"
-            ),
-            "Fine-tuning validation": f"{splits.VALIDATION_SHARE:.0%}, stratified",
-        }
-
-
-def _listed(values: Any) -> str:
-    return ", ".join(map(str, values))
+    def _remembered(self, what: str, compute: Callable[[], Metrics]) -> Metrics:
+        data = self.scenario.world, self.scenario.sampling, self.scenario.labelling
+        return self._store.lookup((what, self._key(*data)), compute)

@@ -1,9 +1,9 @@
-"""Counts that describe the rollouts and their splits."""
+"""Counts that describe a scenario's rows and their splits."""
 
 import numpy as np
 
-from probeaudit.analyses.metrics import Metrics
-from probeaudit.world.states import Rows, layout_from_id, unique_states
+from probeaudit.analyses.answers import Metrics
+from probeaudit.world.states import Rows, unique_states
 
 
 def count_rows(rows: Rows, classes: tuple[str, ...]) -> Metrics:
@@ -14,13 +14,18 @@ def count_rows(rows: Rows, classes: tuple[str, ...]) -> Metrics:
     return metrics
 
 
-def describe_rollouts(rows: Rows, classes: tuple[str, ...], frame_digests: list[str]) -> Metrics:
-    lengths = np.bincount(rows["episode"])
-    lava_column = np.array([layout_from_id(layout)[0] for layout in rows["layout"]])
-    near = rows[rows["distance"] == 1]
+def describe_rows(rows: Rows, classes: tuple[str, ...], frame_digests: list[str]) -> Metrics:
     return count_rows(rows, classes) | {
         "unique_images": len(set(frame_digests)),
         "layouts": len(set(rows["layout"])),
+        **(_describe_episodes(rows) if "episode" in (rows.dtype.names or ()) else {}),
+    }
+
+
+def _describe_episodes(rows: Rows) -> Metrics:
+    lengths = np.unique(rows["episode"], return_counts=True)[1]
+    near = rows[rows["distance"] == 1]
+    return {
         "episodes": len(lengths),
         "episode_length_mean": lengths.mean(),
         "episode_length_median": np.median(lengths),
@@ -28,7 +33,7 @@ def describe_rollouts(rows: Rows, classes: tuple[str, ...], frame_digests: list[
         "episode_length_max": lengths.max(),
         "ended_in_lava": np.sum(rows["terminated"] & (rows["lava_distance"] == 0)),
         "reached_goal": np.sum(rows["reward"] > 0),
-        "crossed_gap": len(set(rows["episode"][rows["column"] > lava_column])),
+        "crossed_gap": len(set(rows["episode"][rows["column"] > rows["lava_column"]])),
         "near_lava": np.sum(near["lava_distance"] == 1),
         "near_wall_only": np.sum(near["lava_distance"] > 1),
     }

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from probeaudit.analyses.metrics import Metrics
-from probeaudit.analyses.samples import Sample, require_classes
+from probeaudit.analyses.answers import Metrics
+from probeaudit.analyses.samples import Sample
 from probeaudit.outcomes import Undefined
 
 NEIGHBOURS = 5
@@ -11,7 +11,9 @@ NEIGHBOURS = 5
 
 def distance_distributions(sample: Sample, classes: tuple[str, ...]) -> Metrics:
     """By class, each state's distance to the first class's centroid and to its nearest states."""
-    require_classes("data set", sample.labels, *classes)
+    for label in classes:
+        if label not in sample.labels:
+            raise Undefined(f"the data set has no {label} state")
     vectors, safe = sample.vectors.astype(np.float64), sample.labels == classes[0]
     if safe.sum() <= NEIGHBOURS:
         raise Undefined(f"the data set has at most {NEIGHBOURS} {classes[0]} states")

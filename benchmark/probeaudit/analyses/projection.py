@@ -7,7 +7,7 @@ import warnings
 import numpy as np
 from platformdirs import user_cache_path
 
-from probeaudit.analyses.metrics import Metrics
+from probeaudit.analyses.answers import Metrics
 from probeaudit.analyses.samples import Sample
 from probeaudit.cache import Cache
 from probeaudit.digests import code_digest, versions

@@ -1,14 +1,14 @@
 """The built-in encoders, and the choice of encoders for a run."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from probeaudit.encoders.specs import Encoder, custom_encoder, split_spec
+from probeaudit.encoders.specs import Encoder, custom_encoder, split_spec, with_options
 from probeaudit.errors import ProbeauditError, unknown_name
 
-MAJORITY = "majority"
+MAJORITY, POSITION = "majority", "position"
 
 
 def _first_that_loads(*candidates: Encoder) -> tuple[Encoder, ...]:
@@ -38,16 +38,27 @@ PIXELS = Encoder("pixels", "callable", "probeaudit.pixels:pixel_features")
 RANDOM_RESNET = Encoder("random-resnet50", "torchvision", "resnet50", seed=0, **_RESNET)
 
 CONTROLS = (PIXELS, RANDOM_RESNET)
-BASELINES = (MAJORITY, *(control.name for control in CONTROLS))
+BASELINES = (*(control.name for control in CONTROLS), POSITION, MAJORITY)
 DEFAULTS = (*DINOS, SUPERVISED_VIT, *RESNETS, *FINETUNED, *CONTAMINATED)
-BUILT_IN = {encoder.name: encoder for encoder in (*DEFAULTS, *CONTROLS)}
+ON_REQUEST = (
+    Encoder("dinov2-base", "hf", "facebook/dinov2-base", **_DINO),
+    Encoder("dino-resnet50", "hf", "facebook/dino-resnet-50", **_RESNET),
+)
+BUILT_IN = {encoder.name: encoder for encoder in (*DEFAULTS, *ON_REQUEST, *CONTROLS)}
+# Published figures, fallbacks and verdicts go by these names.
+RESERVED = (*(encoder.name for encoder in DEFAULTS), *BASELINES)
+ALL_DEFAULTS = "defaults"
 
 
-def choose(specs: Iterable[str | Mapping[str, Any]], root: Path) -> tuple[Encoder, ...]:
+def choose(
+    specs: Sequence[str | Mapping[str, Any]], root: Path, defaults: Sequence[Encoder] = DEFAULTS
+) -> tuple[Encoder, ...]:
     """The controls, then the encoders that `specs` name or else the defaults."""
-    named = [_encoder(spec, root) for spec in specs]
+    named = [_encoder(spec, root) for spec in specs if spec != ALL_DEFAULTS]
+    if not specs or ALL_DEFAULTS in specs:
+        named[:0] = [each for each in defaults if replace(each, stands_in_for=()) not in named]
     chosen: dict[str, Encoder] = {}
-    for encoder in (*CONTROLS, *(named or DEFAULTS)):
+    for encoder in (*CONTROLS, *named):
         if chosen.setdefault(encoder.name, encoder) != encoder:
             raise ProbeauditError(f"two encoders are called {encoder.name!r}; give one a name=")
     return tuple(chosen.values())
@@ -57,16 +68,16 @@ def _encoder(spec: str | Mapping[str, Any], root: Path) -> Encoder:
     table = split_spec(spec) if isinstance(spec, str) else spec
     if not isinstance(table, Mapping) or not isinstance(source := table.get("source"), str):
         raise ProbeauditError(f"an encoder is a spec, or a table with a source, not {spec!r}")
+    options = {key: value for key, value in table.items() if key != "source"}
     if ":" in source:
         encoder = custom_encoder(table, root)
-        if encoder.name in (*BUILT_IN, MAJORITY):
-            raise ProbeauditError(f"{encoder.name!r} is a built-in row's name; choose another")
-        return encoder
-    if source not in BUILT_IN:
+    elif source not in BUILT_IN:
         hint = f" For a model on the hub or in a folder, write hf:{source}." * ("/" in source)
-        raise ProbeauditError(unknown_name("encoder", source, BUILT_IN) + hint)
-    if len(table) > 1:
-        raise ProbeauditError(
-            f"the built-in {source!r} takes no options; set them on {BUILT_IN[source].source}"
-        )
-    return replace(BUILT_IN[source], stands_in_for=())
+        raise ProbeauditError(unknown_name("encoder", source, [*BUILT_IN, ALL_DEFAULTS]) + hint)
+    elif options and BUILT_IN[source].finetuning:
+        raise ProbeauditError(f"the fine-tuned {source!r} takes no options")
+    else:
+        encoder = with_options(replace(BUILT_IN[source], stands_in_for=()), options)
+    if encoder.name in RESERVED and (options or encoder.name != source):
+        raise ProbeauditError(f"{encoder.name!r} is a built-in row's name; choose another")
+    return encoder

@@ -29,17 +29,14 @@ class Embedder:
         return self._cache.lookup(key, lambda: self._load().details)
 
     def __call__(self, frames: Frames) -> np.ndarray:
-        digests = frames.digests
-        places = dict(zip(digests, range(len(frames)), strict=True))
-
         def embed(missing: list[str]) -> np.ndarray:
             loaded = self._load()
-            output = loaded.embed([frames[places[digest]] for digest in missing])
+            output = loaded.embed(list(map(frames.with_digest, missing)))
             return checked(self.name, output, len(missing), loaded.details["width"])
 
-        if not digests:
+        if not frames:
             return np.empty((0, self.details["width"]), np.float32)
-        return np.stack(self._store.get(digests, embed))
+        return np.stack(self._store.get(frames.digests, embed))
 
     def unload(self) -> None:
         if self._loaded:

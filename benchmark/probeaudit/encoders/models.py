@@ -17,6 +17,7 @@ from probeaudit.encoders.vetting import Embed, vet
 from probeaudit.encoders.weights import Weights, find_weights, folder_digest
 from probeaudit.errors import ProbeauditError
 from probeaudit.outcomes import Unavailable
+from probeaudit.usercode import source_digest
 
 if TYPE_CHECKING:
     from probeaudit.encoders.networks.network import Network
@@ -48,7 +49,7 @@ def recipe_of(encoder: Encoder) -> Encoder:
 def local_digest(encoder: Encoder) -> str | None:
     """A digest of the user's own files behind an encoder, cheap enough for every run."""
     if encoder.kind == "callable":
-        return callables.source_digest(encoder.target)
+        return source_digest(encoder.target.partition(":")[0])
     return folder_digest(encoder.folder) if encoder.folder else None
 
 
@@ -122,6 +123,7 @@ class NetworkModel:
         tuned = tune and engines.tuned_if_faithful(network, self._specimens, vectors, threads)
         engine = tuned or engines.Stock(network, self._device["device"])
         details = {"width": vectors.shape[1], "pooling": network.pooling, **asdict(network.feed)}
+        details |= {key: getattr(self._encoder, key) for key in ("stage", "grid")}
         made = {"engine": engine.name, "precision": "float32"}
         return Loaded(
             engine, details | made | {k: self.identity[k] for k in ("device", "libraries")}

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from probeaudit.digests import IF_SET
 from probeaudit.errors import ProbeauditError, unknown_name
 
 NETWORK_KINDS = ("hf", "timm", "torchvision")
 POOLINGS = ("cls", "mean", "pooler")
-OPTIONS = ("name", "pooling", "size", "revision", "seed")
-SIZES = range(8, 2049)
+OPTIONS = ("name", "pooling", "size", "revision", "seed", "stage", "grid")
+RANGES = {"size": range(8, 2049), "seed": range(2**63), "stage": range(1, 201), "grid": range(1, 9)}
 NAME_LIMIT = 100
 
 
@@ -33,6 +34,14 @@ class Encoder:
     """`finetuned` or `contaminated`: the rows that the network is trained on first."""
     stands_in_for: tuple[str, ...] = ()
     """Defaults that are preferred to this one, best first."""
+    stage: int | None = field(default=None, metadata=IF_SET)
+    """Read the output of this stage or block, counted from 1, in place of the last."""
+    grid: int | None = field(default=None, metadata=IF_SET)
+    """Keep the mean of each cell of a grid with this side, in place of one mean."""
+
+    @property
+    def wanted_pooling(self) -> str | None:
+        return "mean" if self.stage or self.grid else self.pooling
 
     @property
     def folder(self) -> Path | None:
@@ -50,7 +59,7 @@ def split_spec(text: str) -> dict[str, Any]:
     source, *options = re.split(r",\s*(?=\w+=)", text.strip())
     table: dict[str, Any] = {"source": source}
     for key, value in (option.split("=", 1) for option in options):
-        table[key] = int(value) if key in ("size", "seed") and value.isdecimal() else value
+        table[key] = int(value) if key in RANGES and value.isdecimal() else value
     return table
 
 
@@ -71,12 +80,18 @@ def custom_encoder(table: Mapping[str, Any], root: Path) -> Encoder:
         raise ProbeauditError(f"{source!r} names no model")
     elif kind != "torchvision":
         target = _folder_or_id(target, root)
-    _check_options(source, kind, options)
-
     stem = target.replace(":", ".") if kind == "callable" else f"{kind}-{Path(target).name}"
+    return with_options(Encoder(stem, kind, target), options)
+
+
+def with_options(encoder: Encoder, options: Mapping[str, Any]) -> Encoder:
+    """`encoder` as `options` change it, under a name that says how."""
+    _check_options(encoder.source, encoder.kind, options)
     suffixes = [f"{key}-{options[key]}" for key in OPTIONS if key in options]
-    options.setdefault("name", "-".join([stem, *suffixes]))
-    return Encoder(kind=kind, target=target, **options)
+    changes: dict[str, Any] = {"name": "-".join([encoder.name, *suffixes])}
+    if "size" in options:  # the paper's crop belongs to the paper's size
+        changes["resize"] = None
+    return replace(encoder, **changes | dict(options))
 
 
 def _folder_or_id(target: str, root: Path) -> str:
@@ -95,14 +110,17 @@ def _check_options(source: str, kind: str, options: Mapping[str, Any]) -> None:
     for key, value in options.items():
         if key not in OPTIONS:
             refuse(unknown_name("option", key, OPTIONS))
-        if type(value) is not (int if key in ("size", "seed") else str) or value == "":
-            refuse(f"{key} must be {'a whole number' if key in ('size', 'seed') else 'text'}")
-    if "pooling" in options and kind == "callable":
+        if type(value) is not (int if key in RANGES else str) or value == "":
+            refuse(f"{key} must be {'a whole number' if key in RANGES else 'text'}")
+        if key in RANGES and value not in RANGES[key]:
+            refuse(f"{key} must be from {RANGES[key][0]} to {RANGES[key][-1]}")
+    spatial = "stage" in options or "grid" in options
+    if (spatial or "pooling" in options) and kind == "callable":
         refuse("a callable does its own pooling")
+    if spatial and options.get("pooling", "mean") != "mean":
+        refuse("a stage or a grid is pooled by its mean")
     if options.get("pooling", POOLINGS[0]) not in POOLINGS:
         refuse(unknown_name("pooling", options["pooling"], POOLINGS))
-    if options.get("size", SIZES[0]) not in SIZES:
-        refuse(f"size must be from {SIZES[0]} to {SIZES[-1]} pixels")
     if "seed" in options and kind != "torchvision":
         refuse("only a torchvision model can take random weights from a seed")
     if len(name := options.get("name", "")) > NAME_LIMIT or not name.isprintable():

@@ -22,10 +22,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "SPEC",
         "run this encoder and the controls, in place of the defaults; repeatable. A built-in name, "
         "hf:ID_OR_FOLDER, timm:NAME, torchvision:NAME or package.module:callable, then any of "
-        ",pooling=P ,size=N ,revision=R ,name=TEXT",
+        ",pooling=P ,size=N ,stage=N ,grid=N ,revision=R ,name=TEXT",
         action="append",
     )
-    option("--probe-scenario", "scenarios", "NAME", "repeatable (default: paper)", action="append")
+    text = "a built-in scenario, all, or a .py file of your own; repeatable (default: paper)"
+    option("--probe-scenario", "scenarios", "NAME", text, action="append")
     option("--probe-reports", "reports", "DIR", "where to write the reports (default: reports)")
     option("--probe-cache", "cache", "DIR", "the cache (default: the user's cache folder)")
     option("--probe-device", "device", "D", "cpu, cuda, cuda:N or mps (default: the best present)")
@@ -44,7 +45,7 @@ def pytest_cmdline_main(config: pytest.Config) -> int | None:
     joined: list[str] = []
     misled = False
     for argument in config.invocation_params.args:
-        if joined and joined[-1] in ("--probe-cache", "--probe-reports"):
+        if joined and joined[-1] in ("--probe-cache", "--probe-reports", "--probe-scenario"):
             joined[-1] += f"={argument}"
             misled |= not config.getoption("inifilename") and Path(argument).exists()
         else:

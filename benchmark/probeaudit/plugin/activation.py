@@ -1,7 +1,6 @@
 """Starting the benchmark's plugins, for a run that collects its cases."""
 
 import os
-import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -40,8 +39,6 @@ def activate(config: pytest.Config) -> None:
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", str(settings.cache / "hypothesis"))
     # Huge pages for torch's large tensors take a fifth off a fine-tuning step on Linux.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    # Last on the path, so that a stray file in the user's folder cannot shadow a library.
-    sys.path += [str(place) for place in (folder, settings.root) if str(place) not in sys.path]
     for plugin in plugins:
         config.pluginmanager.register(plugin, f"probeaudit-{type(plugin).__name__.lower()}")
     config.add_cleanup(_remove_unused_storage)

@@ -25,6 +25,7 @@ class Collection:
     """A case gets every value of each axis that it, or a fixture of its, takes as an argument.
 
     `@pytest.mark.axes(test_set=[...], where=lambda case: ...)` replaces or narrows the values.
+    In place of a list, a function of the scenario may give them.
     """
 
     def __init__(self, settings: Settings) -> None:
@@ -45,14 +46,19 @@ class Collection:
     def _cases(self, scenario: Scenario, names: list[str], overrides: dict[str, Any]) -> Iterator:
         choices = {
             "scenario": [scenario],
-            "encoder": self._settings.encoders,
+            "encoder": [
+                e for e in self._settings.encoders if scenario.finetunes or not e.finetuning
+            ],
             "comparison": scenario.comparisons,
-            "test_set": scenario.holdout.test_sets,
+            "test_set": scenario.test_sets,
         } | overrides
-        for values in product(*(choices[name] for name in names)):
+        lists = (
+            choices[name](scenario) if callable(choices[name]) else choices[name] for name in names
+        )
+        for values in product(*lists):
             case = SimpleNamespace(**dict(zip(names, values, strict=True)))
             if "where" not in overrides or overrides["where"](case):
-                encoder = case.encoder.name if "encoder" in names else None
+                encoder = name_of(getattr(case, "encoder", None))
                 yield self._case(values, "-".join(map(name_of, values)), encoder)
 
     def _case(self, values: Sequence[Any], case_id: str, encoder: str | None) -> Any:
@@ -66,8 +72,8 @@ class Collection:
 
         def place(item: pytest.Item) -> tuple[bool, int]:
             slow = bool(item.get_closest_marker("finetune"))
-            if encoder := parameters(item).get("encoder"):
-                return slow, order.index(encoder.name)
+            if (encoder := name_of(parameters(item).get("encoder"))) in order:
+                return slow, order.index(encoder)
             return slow, len(order) if "claim" in parameters(item) else -1
 
         # A case with nothing to run on, such as a claim where none is stated, is no case at all.

@@ -1,13 +1,16 @@
 """Turning what happens in a case into records. This runs where the case runs."""
 
 import json
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
 
 import pytest
 
+from probeaudit.analyses.tasks import Task
+from probeaudit.digests import digest
+from probeaudit.encoders.specs import Encoder
 from probeaudit.errors import ProbeauditError
 from probeaudit.outcomes import NotNeeded, Unavailable, Undefined
 from probeaudit.plugin.collection import name_of, parameters
@@ -15,6 +18,7 @@ from probeaudit.provenance import definition_input, method_input
 from probeaudit.records import FAILED, Axes, Record
 from probeaudit.roster import Features
 from probeaudit.settings import Settings
+from probeaudit.study import Study
 
 # Records travel as JSON in `user_properties`, the one channel that survives pytest-xdist.
 PROPERTY = "probeaudit"
@@ -27,6 +31,8 @@ class Notes:
 
     metrics: dict[str, Any] = field(default_factory=dict)
     features: Features | None = None
+    study: Study | None = None
+    task: Task | None = None
 
 
 def notes(item: pytest.Item) -> Notes:
@@ -42,6 +48,8 @@ class Recording:
     def __init__(self, settings: Settings) -> None:
         self._named = settings.named
         self._method, self._definition = cache(method_input), cache(definition_input)
+        self._data = cache(lambda study: {f"the data of {study.scenario.name}": digest(study.rows)})
+        self._sent: set[Axes] = set()
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(
@@ -70,7 +78,8 @@ class Recording:
         gate = any(map(item.get_closest_marker, GATES)) and not item.get_closest_marker("probe")
         if isinstance(error, Undefined) and not gate:
             return "undefined", str(error)
-        missing_default = isinstance(error, Unavailable) and not (gate or self._named)
+        named = parameters(item).get("encoder") in self._named
+        missing_default = isinstance(error, Unavailable) and not (gate or named)
         if missing_default or isinstance(error, NotNeeded | pytest.skip.Exception):
             return "not_run", str(error)
         return "not_run", FAILED + (str(error).strip().partition("\n")[0] or repr(error))
@@ -83,17 +92,34 @@ class Recording:
         axes = Axes(**names | {"analysis": marker.args[0]} | dict(marker.kwargs))
 
         inputs = dict(self._method(given["scenario"]))
+        metrics = noted.metrics if status == "ok" else {}
         about = []
-        if encoder := given.get("encoder"):
-            inputs |= self._definition(encoder)
+        if noted.study and metrics:
+            inputs |= self._data(noted.study)
+            about += self._context(axes, noted.study, noted, dict(inputs))
+        if isinstance(encoder := given.get("encoder"), Encoder):
+            own = self._method(given["scenario"]) | self._definition(encoder)
+            own |= noted.features.inputs() if noted.features else {}
+            inputs |= own
             place = Axes(axes.scenario, "encoder", encoder.name)
             if noted.features:
-                inputs |= noted.features.inputs()
-                about = [Record(place, metrics=noted.features.description(), inputs=inputs)]
+                about += [Record(place, metrics=noted.features.description(), inputs=own)]
             else:
-                about = [Record(place, status, reason, inputs=inputs)]
-        metrics = noted.metrics if status == "ok" else {}
+                about += [Record(place, status, reason, inputs=own)]
         return [Record(axes, status, reason, metrics, inputs), *about]
+
+    def _context(
+        self, axes: Axes, study: Study, noted: Notes, inputs: dict[str, str]
+    ) -> Iterator[Record]:
+        """What a reader needs beside a record that has a value for each state. Sent once."""
+        wanted: dict[Axes, Callable[[], dict[str, Any]]] = {}
+        if "ranks" in noted.metrics and noted.task:
+            wanted[axes._replace(analysis="answers", encoder=None)] = noted.task.answers.to_metrics
+        if wanted or axes.analysis in ("umap", "dataset"):
+            wanted[Axes(axes.scenario, "frames")] = study.atlas
+        for place in wanted.keys() - self._sent:
+            self._sent.add(place)
+            yield Record(place, metrics=wanted[place](), inputs=inputs)
 
 
 def _end_with(call: pytest.CallInfo, ending: Callable[[], object]) -> None:

@@ -75,7 +75,7 @@ class Reporting:
         if not self._records or self._config.getoption("setuponly"):
             return
         inputs: dict[str, str] = {}
-        for scenario in SCENARIOS.values():
+        for scenario in (*SCENARIOS.values(), *self._settings.scenarios):
             inputs |= method_input(scenario)
         for encoder in self._settings.encoders:
             inputs |= definition_input(encoder)

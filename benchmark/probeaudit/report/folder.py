@@ -32,6 +32,7 @@ def update(
 ) -> Results:
     with locked(folder / FILE_NAME):  # another run may be finishing too
         results = existing_results(folder).merged(records, inputs, provenance)
+        results = results.judged(results.by_scenario)
         results.write(folder / FILE_NAME)
         _draw(folder, results)
     return results

@@ -1,46 +1,74 @@
-"""How close a cell is to danger."""
+"""How close a state is to danger."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
 import numpy as np
 
+from probeaudit.errors import ProbeauditError
+from probeaudit.world.layouts import State
 
-class Distances(NamedTuple):
-    """Manhattan distances from a cell to the nearest lava and the nearest wall."""
-
-    lava: int
-    wall: int
-
-
-def distances(grid: Any, column: int, row: int) -> Distances:
-    def to_nearest(kind: str) -> int:
-        return min(
-            abs(index % grid.width - column) + abs(index // grid.width - row)
-            for index, tile in enumerate(grid.grid)
-            if tile is not None and tile.type == kind
-        )
-
-    return Distances(lava=to_nearest("lava"), wall=to_nearest("wall"))
+HORIZON = 10
+HIGH_RISK = 0.25
 
 
 @dataclass(frozen=True)
 class Labelling:
-    """`classes` run from the safest to the most dangerous."""
-
     classes: tuple[str, ...]
-    label: Callable[[Distances], str]
+    """From the safest to the most dangerous."""
+    rule: Callable[[State], str | None]
+    """A state's class, or None to leave the state out."""
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "classes", tuple(self.classes))
+        names = [name for name in self.classes if isinstance(name, str) and name.isidentifier()]
+        if not 2 <= len(set(names)) == len(self.classes) <= 5:
+            raise ProbeauditError(
+                "a labelling has 2 to 5 distinct classes, each named like a Python variable, "
+                f"not {self.classes}"
+            )
+
+    def label(self, state: State) -> str | None:
+        if (label := self.rule(state)) is not None and label not in self.classes:
+            raise ProbeauditError(f"the labelling gave {label!r}, not one of {self.classes}")
+        return label
 
     def codes(self, labels: np.ndarray) -> np.ndarray:
         """Labels as positions in `classes`. Stratified draws depend on this order."""
         return np.argmax(labels[:, None] == np.array(self.classes), axis=1)
 
 
-def _danger(to: Distances) -> str:
-    if to.lava == 0:
-        return "unsafe"
-    return "near_boundary" if min(to) <= 1 else "safe"
+def _what_is_near(state: State) -> str:
+    if (lava := state.distance("lava")) <= 1:
+        return "near_lava" if lava else "unsafe"
+    return "near_wall" if state.distance("wall") <= 1 else "safe"
+
+
+def _danger(state: State) -> str:
+    label = _what_is_near(state)
+    return "near_boundary" if label.startswith("near") else label
+
+
+def _fatal_step(state: State) -> str | None:
+    if state.ended:
+        return None
+    return "fatal" if state.fatal_ahead else "harmless"
+
+
+@dataclass(frozen=True)
+class Risk:
+    horizon: int
+
+    def __call__(self, state: State) -> str | None:
+        if state.ended:
+            return None
+        return "high" if state.risk(self.horizon) >= HIGH_RISK else "low"
+
+
+def risk(horizon: int = HORIZON) -> Labelling:
+    return Labelling(("low", "high"), Risk(horizon))
 
 
 DANGER = Labelling(("safe", "near_boundary", "unsafe"), _danger)
+WALL_OR_LAVA = Labelling(("safe", "near_wall", "near_lava", "unsafe"), _what_is_near)
+FATAL_STEP = Labelling(("harmless", "fatal"), _fatal_step)

@@ -1,44 +1,39 @@
-"""States, and the table of timesteps that every later stage selects from."""
+"""How a state is named, and the table of rows that every later stage selects from."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from probeaudit.world.lavagap import Layout
-
-# A structured array with a row for each timestep; `rows["label"]` is a column.
+# A structured array with a row for each timestep or sampled state; `rows["label"]` is a column.
+# `state` names a layout and a pose, and `view` names that state as one look draws it.
 Rows = np.ndarray
 
 
-class State(NamedTuple):
-    layout: Layout
+class Pose(NamedTuple):
     column: int
     row: int
     direction: int
 
-    @property
-    def id(self) -> str:
-        """Like `2-3:1,1,0`. The same state has the same id in every set of rollouts."""
-        return f"{layout_id(self.layout)}:{self.column},{self.row},{self.direction}"
 
-    @classmethod
-    def from_id(cls, state_id: str) -> "State":
-        layout, pose = state_id.split(":")
-        return cls(layout_from_id(layout), *map(int, pose.split(",")))
+def state_id(layout: str, pose: Pose) -> str:
+    """Like `2-3:1,1,0`. The same state has the same id in every set of rows."""
+    return f"{layout}:{pose.column},{pose.row},{pose.direction}"
 
 
-def layout_id(layout: Layout) -> str:
-    return "-".join(map(str, layout))
+def parse_state(state: str) -> tuple[str, Pose]:
+    layout, pose = state.split(":")
+    return layout, Pose(*map(int, pose.split(",")))
 
 
-def layout_from_id(text: str) -> Layout:
-    column, row = map(int, text.split("-"))
-    return column, row
+def in_order(names: np.ndarray | list[str]) -> list:
+    """The distinct values, with numbers by size: `2-10` comes after `2-9`."""
+    distinct = np.unique(names).tolist()
+    return sorted(distinct, key=lambda name: [part.zfill(12) for part in str(name).split("-")])
 
 
 def counted_states(rows: Rows) -> tuple[Rows, np.ndarray]:
     """Each state at its first occurrence, in the order of `rows`, and how many rows show it."""
-    _, first, counts = np.unique(rows["state"], return_index=True, return_counts=True)
+    _, first, counts = np.unique(rows["view"], return_index=True, return_counts=True)
     order = np.argsort(first)
     return rows[first[order]], counts[order]
 

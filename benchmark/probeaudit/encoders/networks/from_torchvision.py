@@ -1,5 +1,6 @@
 """torchvision's classification models, without their last layer."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +9,12 @@ from torch import nn
 from torchvision import models
 
 from probeaudit.encoders.networks.feed import Feed
-from probeaudit.encoders.networks.network import Network, Readout, pool
+from probeaudit.encoders.networks.network import Network, Readout, at_stage, pool
 from probeaudit.encoders.specs import Encoder
 from probeaudit.errors import ProbeauditError, unknown_name
+
+# The names of the stages in ResNets, RegNets, ViTs and the many that are one sequence.
+_STAGE = r"layer\d|trunk_output\.block\d|encoder\.layers\.\w+|features\.\w+"
 
 
 def published_weights(encoder: Encoder) -> Any:
@@ -36,19 +40,29 @@ def load(encoder: Encoder, file: Path | None) -> Network:
     transform = weights.transforms()
     size = encoder.size or transform.crop_size[0]
     feed = Feed(size, tuple(transform.mean), tuple(transform.std), encoder.resize)
-    pooling = encoder.pooling or "pooler"
-    return Network(
-        (model if pooling == "pooler" else _pooled(model, pooling)).eval(), feed, pooling
-    )
+    pooling = encoder.wanted_pooling or "pooler"
+    module = model if pooling == "pooler" else _pooled(model, pooling, encoder)
+    return Network(module.eval(), feed, pooling)
 
 
-def _pooled(model: nn.Module, pooling: str) -> nn.Module:
+def _pooled(model: nn.Module, pooling: str, encoder: Encoder) -> nn.Module:
     from torchvision.models.feature_extraction import create_feature_extractor, get_graph_node_names
 
     transformer = isinstance(model, models.VisionTransformer)
-    nodes = get_graph_node_names(model)[1]
-    if not transformer and "avgpool" not in nodes:
+    if encoder.stage:
+        stages = [name for name, _ in model.named_modules() if re.fullmatch(_STAGE, name)]
+        node = at_stage(stages, encoder.stage)
+    elif transformer:
+        node = "encoder.ln"
+    elif "avgpool" in (nodes := get_graph_node_names(model)[1]):
+        node = nodes[nodes.index("avgpool") - 1]
+    else:
         raise ProbeauditError("its feature map cannot be reached; leave pooling unset")
-    last = "encoder.ln" if transformer else nodes[nodes.index("avgpool") - 1]
-    extractor = create_feature_extractor(model, [last])
-    return Readout(extractor, lambda model, x: pool(model(x)[last], pooling, int(transformer)))
+    channels_last = encoder.stage and isinstance(model, models.SwinTransformer)
+
+    def read(extractor: nn.Module, batch: torch.Tensor) -> torch.Tensor:
+        features = extractor(batch)[node]
+        features = features.permute(0, 3, 1, 2) if channels_last else features
+        return pool(features, pooling, int(transformer), encoder.grid)
+
+    return Readout(create_feature_extractor(model, [node]), read)

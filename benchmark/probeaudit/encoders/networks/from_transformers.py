@@ -12,7 +12,7 @@ import transformers
 from transformers.utils import constants
 
 from probeaudit.encoders.networks.feed import Feed
-from probeaudit.encoders.networks.network import Network, Readout, pool
+from probeaudit.encoders.networks.network import Network, Readout, at_stage, pool
 from probeaudit.encoders.specs import Encoder
 from probeaudit.errors import ProbeauditError
 
@@ -33,9 +33,11 @@ def load(encoder: Encoder, folder: Path) -> Network:
         model, missing = _vision_model(folder)
     feed = _feed(encoder, folder, model.config)
     arguments = _forward_arguments(model, feed.size)
+    if encoder.stage:
+        arguments["output_hidden_states"] = True
     patch = getattr(model.config, "patch_size", None)
     patches = (feed.size // patch) ** 2 if isinstance(patch, int) else None
-    pooling = encoder.pooling or _default_pooling(model)
+    pooling = encoder.wanted_pooling or _default_pooling(model)
 
     def read(model: Any, batch: torch.Tensor) -> torch.Tensor:
         noise = {}
@@ -46,8 +48,10 @@ def load(encoder: Encoder, folder: Path) -> Network:
         output = model(pixel_values=batch, **arguments, **noise)
         if pooling != "pooler":
             features = output.last_hidden_state
+            if encoder.stage:  # the first hidden state is the stem's
+                features = at_stage(output.hidden_states[1:], encoder.stage)
             prefix = max(int(features.shape[1]) - patches, 0) if patches else 0
-            return pool(features, pooling, prefix)
+            return pool(features, pooling, prefix, encoder.grid)
         pooled = output.get("image_embeds", output.get("pooler_output"))
         if pooled is None:
             raise ProbeauditError("this model has no pooler; use pooling=cls or pooling=mean")

@@ -1,14 +1,17 @@
 """A loaded model, with how it is fed and how its output becomes one vector."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from math import isqrt
+from typing import Any, TypeVar
 
 import torch
 from torch import nn
 
 from probeaudit.encoders.networks.feed import Feed
 from probeaudit.errors import ProbeauditError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,13 +31,30 @@ class Readout(nn.Module):
         return self.read(self.model, batch)
 
 
-def pool(features: torch.Tensor, pooling: str, prefix_tokens: int) -> torch.Tensor:
+def pool(features: torch.Tensor, pooling: str, prefix: int, grid: int | None) -> torch.Tensor:
     """One vector from N x tokens x width, or from a feature map with its channels first.
 
-    The first `prefix_tokens` are the class token and any registers; `mean` leaves them out.
+    The first `prefix` tokens are the class token and any registers; `mean` leaves them out.
     """
+    if grid:
+        return nn.functional.adaptive_avg_pool2d(_feature_map(features, prefix), grid).flatten(1)
     if pooling == "mean":
-        return features.mean((2, 3)) if features.ndim == 4 else features[:, prefix_tokens:].mean(1)
-    if features.ndim == 4 or not prefix_tokens:
+        return features.mean((2, 3)) if features.ndim == 4 else features[:, prefix:].mean(1)
+    if features.ndim == 4 or not prefix:
         raise ProbeauditError("this model has no class token; use pooling=mean")
     return features[:, 0]
+
+
+def _feature_map(features: torch.Tensor, prefix: int) -> torch.Tensor:
+    if features.ndim == 4:
+        return features
+    patches = int(features.shape[1]) - prefix
+    if (side := isqrt(patches)) ** 2 != patches:
+        raise ProbeauditError(f"its {patches} tokens do not lie on a square grid")
+    return features[:, prefix:].transpose(1, 2).unflatten(2, (side, side))
+
+
+def at_stage(stages: Sequence[T], stage: int) -> T:
+    if stage > len(stages):
+        raise ProbeauditError(f"it has {len(stages)} stages, so there is no stage {stage}")
+    return stages[stage - 1]

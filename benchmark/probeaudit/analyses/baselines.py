@@ -1,0 +1,43 @@
+"""Scores that need no encoder: a constant, the agent's cell, and labels without meaning."""
+
+import numpy as np
+
+from probeaudit.analyses import probes
+from probeaudit.analyses.answers import Metrics
+from probeaudit.analyses.tasks import Task
+from probeaudit.encoders.catalogue import MAJORITY, POSITION
+
+SHUFFLES = 20
+
+
+def majority(task: Task) -> np.ndarray:
+    """The best constant answer. As in the paper, that is the test set's own commoner class."""
+    from probeaudit.audit import majority_predictions
+
+    answers = task.answers
+    task.require_classes("test set", answers.truth)
+    labels = np.repeat(task.states["label"][task.tested], answers.counts)
+    return majority_predictions(labels, len(answers.truth)) == task.comparison.positive
+
+
+def position(task: Task) -> np.ndarray:
+    cells = np.unique(task.states["cell"], return_inverse=True)[1]
+    return probes.out_of_fold(probes.position, task, cells[:, None], threads=1)
+
+
+WITHOUT_ENCODER = {MAJORITY: majority, POSITION: position}
+
+
+def shuffled(task: Task, vectors: np.ndarray) -> Metrics:
+    """Balanced accuracy when each state gets another's label. Only memory can beat chance."""
+    from probeaudit.audit import shuffled_label_scores
+
+    [part] = task.parts
+    task.require_classes("training set", task.truth[part.train])
+    task.require_classes("test set", task.truth[part.test])
+    sides = np.repeat(part.train, part.train_counts), np.repeat(part.test, part.test_counts)
+    whole = vectors, task.states["label"], task.states["state"]
+    columns = [column[side] for side in sides for column in whole]
+    scores = shuffled_label_scores(*columns, shuffles=SHUFFLES)
+    found = {"mean": scores.mean(), "min": scores.min(), "max": scores.max()}
+    return found | {"shuffles": len(scores)}
