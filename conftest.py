@@ -5,9 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from probeaudit.plugin.activation import activate
+from probeaudit.plugin.activation import activate, refuse_unknown_options
 
 collect_ignore = ["tests"]  # they have their own settings: `pytest tests`
+
+
+def pytest_addoption(parser: pytest.Parser, pluginmanager: pytest.PytestPluginManager) -> None:
+    refuse_unknown_options(parser, pluginmanager.get_plugin("pytestconfig"))
 
 
 def pytest_configure(config: pytest.Config) -> None:

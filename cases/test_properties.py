@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import assume, example, given, settings
+from hypothesis import Phase, assume, example, given, settings
 from hypothesis import strategies as st
 
 from probeaudit import published
@@ -14,7 +14,9 @@ from probeaudit.study import Study
 
 pytestmark = pytest.mark.leak
 
-seeded = settings(max_examples=8, derandomize=True, database=None, deadline=None)
+# A failing example is not shrunk: each try renders a world, so that would take minutes.
+phases = Phase.explicit, Phase.generate
+seeded = settings(max_examples=8, derandomize=True, database=None, deadline=None, phases=phases)
 seeds = st.integers(0, 2**32 - 1)
 worlds = st.integers(5, 9).map(lambda size: World(LavaGap(size)))
 rollouts = st.builds(

@@ -34,30 +34,35 @@ def assert_matches(ours, theirs, share=0):
     assert not mismatches, "; ".join(mismatches)
 
 
+@pytest.mark.records("published_dataset")
 @pytest.mark.axes(where=paper)
 def test_published_dataset(study):
     ours = census.describe_rows(study.rows, study.classes, study.frames(study.rows).digests)
     assert_matches(ours, figures("dataset"))
 
 
+@pytest.mark.records("published_split")
 @pytest.mark.axes(test_set=["train", "layouts", "episodes", "external"], where=paper)
 def test_published_split(study, test_set):
     ours = census.count_rows(study.part(test_set), study.classes)
     assert_matches(ours, figures("split", test_set=test_set))
 
 
+@pytest.mark.records("published_overlap")
 @pytest.mark.axes(test_set=["internal", "external"], where=paper)
 def test_published_overlap(study, test_set):
     ours = census.describe_overlap(study.part(test_set), study.fold(test_set).train, study.rows)
     assert_matches(ours, figures("overlap", test_set=test_set))
 
 
+@pytest.mark.records("published_majority")
 @pytest.mark.axes(where=paper)
 def test_published_majority(task, comparison, test_set):
     theirs = figures("probe", encoder=MAJORITY, comparison=comparison.name, test_set=test_set)
     assert_matches(score(task, baselines.majority(task)), theirs)
 
 
+@pytest.mark.records("published_control")
 @pytest.mark.axes(encoder=CONTROLS, where=paper)
 def test_published_control(embed, task, encoder, comparison, test_set):
     ours = embed.score(rbf, task)
@@ -65,6 +70,7 @@ def test_published_control(embed, task, encoder, comparison, test_set):
     assert_matches(ours, theirs)
 
 
+@pytest.mark.records("published_encoder")
 @pytest.mark.axes(where=papers_own_weights)
 def test_published_encoder(embed, task, encoder, comparison, test_set):
     answers, predicted = task.answers, embed.scores(rbf, task) > 0
@@ -75,6 +81,7 @@ def test_published_encoder(embed, task, encoder, comparison, test_set):
     )
 
 
+@pytest.mark.records("published_geometry")
 @pytest.mark.axes(where=papers_own_weights)
 def test_published_geometry(embed, study, encoder):
     ours = score_geometry(embed(study.rows), study.classes)

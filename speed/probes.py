@@ -2,7 +2,7 @@
 
     python speed/probes.py
 
-It uses the default cache, so run `make results` first.
+It uses the default cache, so run the scenarios `paper` and `exhaustive` first.
 """
 
 import time
@@ -14,42 +14,49 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from tabulate import tabulate
 
-from probeaudit.analyses.probes import probe_scores
-from probeaudit.analyses.samples import Sample
+from probeaudit.analyses.probes import out_of_fold, rbf
+from probeaudit.analyses.tasks import Task
 from probeaudit.cache import Cache
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.roster import Roster
-from probeaudit.scenarios import PAPER, Comparison
+from probeaudit.scenarios import SCENARIOS
 from probeaudit.settings import load_settings
 from probeaudit.study import Study
 
 ENCODERS = ("dinov2-small", "vit-b16", "pixels", "resnet50-a1", "random-resnet50")
 
 
-def plain(train: Sample, test: Sample, comparison: Comparison) -> np.ndarray:
-    """One fit and one pass over the test rows: the least that the pipeline can be asked for."""
-    rows, labels = (np.repeat(column, train.counts, 0) for column in (train.vectors, train.labels))
-    pipeline = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
-    pipeline.fit(rows, labels == comparison.positive)
-    return pipeline.decision_function(np.repeat(test.vectors, test.counts, 0)) > 0
+def plain(task: Task, vectors: np.ndarray) -> np.ndarray:
+    """For each fold, one fit and one pass over the test rows: the least that can be asked."""
+    predictions = []
+    for part in task.parts:
+        train, test = (
+            np.repeat(part.train, part.train_counts),
+            np.repeat(part.test, part.test_counts),
+        )
+        pipeline = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
+        predictions.append(pipeline.fit(vectors[train], task.truth[train]).predict(vectors[test]))
+    return np.concatenate(predictions)
 
 
-def ours(train: Sample, test: Sample, comparison: Comparison) -> np.ndarray:
-    return np.repeat(probe_scores(train, test, comparison) > 0, test.counts)
+def ours(task: Task, vectors: np.ndarray) -> np.ndarray:
+    return np.repeat(out_of_fold(rbf, task, vectors) > 0, task.answers.counts)
 
 
 def main() -> None:
-    study = Study(PAPER, Cache(load_settings(Path.cwd(), {}).cache))
+    cache = Cache(load_settings(Path.cwd(), {}).cache)
+    paper, exhaustive = (Study(SCENARIOS[name], cache) for name in ("paper", "exhaustive"))
     roster, rows = Roster(Hardware(), {}, set()), []
     for name in ENCODERS:
-        embed = roster.features(study, BUILT_IN[name])
-        for protocol, split, repeats in (
-            ("clean", study.split, 3),
-            ("original", study.original, 1),
+        for protocol, study, tests, repeats in (
+            ("clean", paper, ["layouts", "episodes"], 3),
+            ("original", paper, ["internal"], 1),
+            ("exhaustive", exhaustive, ["layouts"], 1),
         ):
-            tests = list(split.tests)[: 2 if protocol == "clean" else 1]
-            cells = [(*embed.sides(split, c, t), c) for c in PAPER.comparisons for t in tests]
+            embed = roster.features(study, BUILT_IN[name])
+            tasks = [study.task(c, t) for c in study.scenario.comparisons for t in tests]
+            cells = [(task, embed(task.states).vectors) for task in tasks]
             seconds, predictions = {}, {}
             for way in (plain, ours) * repeats:
                 start = time.perf_counter()

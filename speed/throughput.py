@@ -98,7 +98,7 @@ def other_engines(module: torch.nn.Module, inputs: torch.Tensor) -> dict[str, fl
 
 
 def measure(name: str, study: Study, count: int, engines: bool) -> dict[str, float]:
-    frames = study.frames(study.split.train[:count])
+    frames = study.frames(study.fold("layouts").train[:count])
     model = NetworkModel(BUILT_IN[name], study.specimens, study.cache, Hardware("cpu"))
     embedder = Embedder(name, model, study.cache, lambda: None)
     assert embedder.details["engine"] == "openvino"  # and it is loaded, before any clock starts

@@ -66,10 +66,14 @@ class Project:
         assert process.returncode == status, output
         return output
 
-    def records(self, analysis=None, reports="reports"):
+    def records(self, analysis=None, reports="reports", scenario="paper"):
         stored = json.loads((self.folder / reports / "results.json").read_text())["records"]
         axes = "analysis", "encoder", "comparison", "test_set"
-        found = {tuple(record[axis] for axis in axes): record for record in stored}
+        found = {
+            tuple(record[axis] for axis in axes): record
+            for record in stored
+            if record["scenario"] == scenario
+        }
         return {key: record for key, record in found.items() if analysis in (None, key[0])}
 
     def reports(self, reports="reports"):

@@ -8,7 +8,7 @@ from typing import Any
 
 from probeaudit.encoders.catalogue import BASELINES, CONTROLS, MAJORITY
 from probeaudit.errors import ProbeauditError, unknown_name
-from probeaudit.records import Axes, plain
+from probeaudit.records import CLAIM, Axes, plain
 from probeaudit.results import Results
 from probeaudit.scenarios import PAPER, SCENARIOS, Scenario
 from probeaudit.scenarios.choosing import built_in
@@ -49,6 +49,14 @@ class Claim:
         test = next(name for name in TESTS if getattr(self, name) is not None)
         parts = self.scenario.name, self.encoder, self.comparison, self.test_set, self.metric, test
         return "-".join(filter(None, parts))
+
+    @property
+    def axes(self) -> Axes:
+        """Those of its record."""
+        stated = [(name, getattr(self, name)) for name in TESTS if getattr(self, name) is not None]
+        words = [self.metric, *map(str, stated[0]), *(self.of.parts[-2:] if self.of else ())]
+        analysis = CLAIM + " ".join(word for word in words if word != "True")
+        return Axes(self.scenario.name, analysis, self.encoder, self.comparison, self.test_set)
 
     def cells(self) -> list[Axes]:
         return [
@@ -131,7 +139,8 @@ def parse_claim(table: Any, root: Path, chosen: Sequence[Scenario]) -> Claim:
     named, known = values.get("scenario", PAPER.name), {each.name: each for each in chosen}
     if not (scenario := known.get(named) or built_in(named)):
         raise refuse(unknown_name("scenario", named, SCENARIOS | known))
-    claim = Claim(**values | {"scenario": scenario})
+    values["scenario"] = scenario
+    claim = Claim(**values)
     for kind, name, valid in (
         ("comparison", claim.comparison, [each.name for each in scenario.comparisons]),
         ("test set", claim.test_set, scenario.test_sets),

@@ -9,6 +9,7 @@ from probeaudit.encoders.specs import Encoder
 from probeaudit.scenarios import Scenario
 
 DEFINITION = "the definition of {}"
+STATED = "the statement of {}"
 METHOD = ("world/*.py", "splits.py", "study.py", "analyses/*.py", "kernel.py", "self_audit.py")
 LIBRARIES = ("probeaudit", "minigrid", "gymnasium", "numpy", "scikit-learn", "umap-learn")
 

@@ -10,6 +10,8 @@ SIGNIFICANT_DIGITS = 8
 POINT_DIGITS = 5
 # How a reason starts when it is one of these.
 FAILED, STALE = "failed: ", "stale: "
+# How the analysis of a user's claim starts.
+CLAIM = "claim: "
 
 
 class Axes(NamedTuple):

@@ -10,8 +10,8 @@ from typing import Any
 from probeaudit.encoders.catalogue import BASELINES, BUILT_IN
 from probeaudit.errors import ProbeauditError
 from probeaudit.files import replacing
-from probeaudit.provenance import DEFINITION
-from probeaudit.records import STALE, Axes, Record
+from probeaudit.provenance import DEFINITION, STATED
+from probeaudit.records import CLAIM, STALE, Axes, Record
 from probeaudit.scenarios import PAPER, SCENARIOS
 from probeaudit.verdicts import VERDICTS, derive
 
@@ -128,7 +128,9 @@ def _current(record: Record, latest: Mapping[str, str]) -> Record:
 
 
 def _abandoned(record: Record, inputs: Mapping[str, str]) -> bool:
-    """Whether it is only the failure of an encoder that is no longer asked for, such as a typo."""
+    """Whether it is a claim that is no longer made, or only the failure of a mistyped encoder."""
+    if record.axes.analysis.startswith(CLAIM):
+        return STATED.format(record.axes) not in inputs
     definition = DEFINITION.format(record.axes.encoder)
     dropped = definition in record.inputs and definition not in inputs
     return dropped and record.failed and not record.previous

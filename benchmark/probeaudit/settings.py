@@ -61,18 +61,15 @@ def load_settings(folder: Path, options: Mapping[str, Any]) -> Settings:
     def base(key: str) -> Path:
         return root if key in table and key not in given else folder
 
-    def path(key: str) -> Path:
-        resolved = (base(key) / Path(values[key]).expanduser()).resolve()
-        if resolved.exists() and not resolved.is_dir():
-            raise ProbeauditError(f"{key} must be a folder, and {resolved} is a file")
-        return resolved
-
+    reports, cache = (
+        configured_folder(folder, key, given.get(key)) for key in ("reports", "cache")
+    )
     _check_choices(values)
     # Last on the path, so that a stray file in the user's folder cannot shadow a library.
     sys.path += [str(place) for place in (folder, root) if str(place) not in sys.path]
     scenarios = choose_scenarios(values["scenarios"] or [""], base("scenarios"))
     claims = tuple(parse_claim(claim, root, scenarios) for claim in values["claims"])
-    if any(claim.of == path("reports") / FILE_NAME for claim in claims):
+    if any(claim.of == reports / FILE_NAME for claim in claims):
         raise ProbeauditError(
             "a claim compares with the results.json that this run rewrites, so it would pass on "
             "the second try. Point it at a copy."
@@ -89,13 +86,24 @@ def load_settings(folder: Path, options: Mapping[str, Any]) -> Settings:
         encoders=encoders,
         named=named,
         scenarios=scenarios,
-        reports=path("reports"),
-        cache=path("cache"),
+        reports=reports,
+        cache=cache,
         device=values["device"],
         engine=values["engine"],
         recipes={kind: Recipe(epochs=count) for kind, count in epochs.items()},
         claims=claims,
     )
+
+
+def configured_folder(folder: Path, key: str, given: str | None) -> Path:
+    """The `reports` or `cache` folder. For this, none of the user's code is run."""
+    root, table = _project_table(folder)
+    base = root if key in table and given is None else folder
+    written = table.get(key, DEFAULTS[key]) if given is None else given
+    resolved = (base / Path(written).expanduser()).resolve()
+    if resolved.exists() and not resolved.is_dir():
+        raise ProbeauditError(f"{key} must be a folder, and {resolved} is a file")
+    return resolved
 
 
 def _project_table(folder: Path) -> tuple[Path, dict[str, Any]]:

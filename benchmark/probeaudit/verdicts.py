@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
 
 from probeaudit.analyses.answers import AnswerKey, Metrics, as_numbers
 from probeaudit.analyses.intervals import Bootstrap, Interval
@@ -17,7 +18,7 @@ UNINFORMATIVE = 0.95
 class Panel:
     """Several encoders' probes on one test set."""
 
-    def __init__(self, answers: AnswerKey, scored: Mapping[str, Metrics]) -> None:
+    def __init__(self, answers: AnswerKey, scored: Mapping[str, Mapping[str, Any]]) -> None:
         self._bootstrap, self._scored = Bootstrap(answers), scored
         self._resampled = {
             name: self._bootstrap.resample(as_numbers(metrics["ranks"]))
@@ -53,13 +54,14 @@ class Panel:
 
 def derive(records: Iterable[Record]) -> Iterator[Record]:
     """A verdict for each current probe of an encoder, against the controls with the same probe."""
-    keys, cells = {}, defaultdict(dict)  # type: ignore[var-annotated]
+    keys: dict[Axes, Record] = {}
+    cells: dict[Axes, dict[str, Record]] = defaultdict(dict)
     for record in records:
         cell = record.axes._replace(encoder=None)
         if record.axes.analysis == "answers" and record.metrics:
             keys[cell] = record
         elif record.axes.analysis in VERDICTS and "ranks" in record.metrics:
-            cells[cell][record.axes.encoder] = record
+            cells[cell][str(record.axes.encoder)] = record
     for cell, probes in cells.items():
         # These two fit no probe, so they stand beside every kind.
         plain_probes = cells.get(cell._replace(analysis="probe"), {})

@@ -62,13 +62,11 @@ def tiles(share: Path, *, featureless: bool) -> list[Image.Image]:
 
 def lava_gap_states() -> list[Image.Image]:
     """Every reachable state of the paper's world."""
-    from probeaudit.scenarios import PAPER
+    from probeaudit.scenarios import PAPER, States
     from probeaudit.world.frames import render
-    from probeaudit.world.rollouts import reachable_labels
 
-    layouts = [(column, row) for column in range(2, 5) for row in range(1, 6)]
-    states = [s.id for at in layouts for s in reachable_labels(PAPER.world, at, PAPER.labelling)]
-    return [Image.fromarray(frame) for frame in render(PAPER.world, states)]
+    rows, layouts = States().collect(PAPER.world, PAPER.labelling)
+    return [Image.fromarray(frame) for frame in render(layouts, rows["view"])]
 
 
 def world_states(name: str, tile: int, highlight: bool, count: int = 400) -> list[Image.Image]:
@@ -123,12 +121,12 @@ def paper_frames(folder: Path) -> None:
     """The main and the external rollouts, a PNG file for each timestep."""
     from probeaudit.scenarios import PAPER
     from probeaudit.world.frames import render
-    from probeaudit.world.rollouts import roll_out
 
-    for side, rollouts in (("train", PAPER.rollouts), ("test", PAPER.external)):
-        states = roll_out(PAPER.world, rollouts, PAPER.labelling)["state"].tolist()
+    for side, rollouts in (("train", PAPER.sampling), ("test", PAPER.external)):
+        rows, layouts = rollouts.collect(PAPER.world, PAPER.labelling)
+        states = rows["view"].tolist()
         distinct = sorted(set(states))
-        frames = map(Image.fromarray, render(PAPER.world, distinct))
+        frames = map(Image.fromarray, render(layouts, distinct))
         files = {
             state: _encoded(frame, "PNG") for state, frame in zip(distinct, frames, strict=True)
         }

@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 
 from probeaudit.audit import Data, InputError, LeakError, audit
 from probeaudit.scenarios import PAPER
-from probeaudit.world.rollouts import roll_out
 
 ids = st.lists(st.integers(0, 12), min_size=1, max_size=20)
 
@@ -34,7 +33,7 @@ def test_one_leaked_row_fails_unless_tolerated():
 
 
 def test_rollouts_from_disjoint_seeds_share_states_and_layouts():
-    sides = (roll_out(PAPER.world, r, PAPER.labelling) for r in (PAPER.rollouts, PAPER.external))
+    sides = (r.collect(PAPER.world, PAPER.labelling).rows for r in (PAPER.sampling, PAPER.external))
     result = audit(*sides, key=["layout", "column", "row", "direction"], group=["layout", "seed"])
     assert result.check("duplicates").leaked == 4603
     assert result.check("group:layout").evidence["shared_groups"] == 15

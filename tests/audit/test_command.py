@@ -114,3 +114,12 @@ def test_auditing_folders_imports_nothing_heavy(folders):
         "print({'torch', 'minigrid', 'pandas', 'sklearn', 'scipy', 'pytest'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", program], text=True).endswith("set()\n")
+
+
+def test_the_markdown_summary_names_the_leak_and_keeps_names_as_text(folders, save, shell, here):
+    save("test/dog/[x](y)|<b>.png", 2)
+    assert shell("audit", "train", "test", "--markdown", "summary.md")[0] == 1
+    summary = (here / "summary.md").read_text()
+    assert summary.startswith("## Leak audit FAILED")
+    assert "| test | duplicates | FAILED | 2 of 5 rows" in summary
+    assert r"\[x\](y)\|\<b\>.png matches train/dog/2.png" in summary

@@ -5,20 +5,23 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn import metrics
+from sklearn.linear_model import RidgeClassifier
+from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 from sklearn.neighbors import NearestNeighbors
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, OneClassSVM
 
 from probeaudit import published
-from probeaudit.analyses import anomaly, geometry, probes, projection
+from probeaudit.analyses import geometry, probes, projection, scoring
+from probeaudit.analyses.answers import AnswerKey
 from probeaudit.cache import Cache
 from probeaudit.encoders.catalogue import PIXELS
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.outcomes import Undefined
 from probeaudit.pixels import pixel_features
 from probeaudit.roster import Roster
-from probeaudit.scenarios import PAPER
+from probeaudit.scenarios import PAPER, LeaveOut
 from probeaudit.world.states import unique_states
 
 NEAR, LAVA, _ = PAPER.comparisons
@@ -29,36 +32,86 @@ def embed(study):
     return Roster(Hardware(), {}, set()).features(study, PIXELS)
 
 
-@pytest.mark.parametrize(
-    ("protocol", "comparison", "test_set"),
-    [("split", NEAR, "layouts"), ("split", LAVA, "episodes"), ("original", LAVA, "external")],
-)
-def test_the_probe_is_the_plain_pipeline(study, embed, protocol, comparison, test_set):
-    split = getattr(study, protocol)
-    train, test = comparison.select(split.train), comparison.select(split.tests[test_set])
-    pipeline = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
+def plain_scores(study, comparison, fold, model):
+    """A function from rows to the scores of a pipeline that was fitted on the fold's."""
+    train = comparison.select(fold.train)
+    precision = FunctionTransformer(lambda x: x if isinstance(model, SVC) else x.astype(float))
+    pipeline = make_pipeline(precision, StandardScaler(), model)
     pipeline.fit(pixel_features(study.frames(train)), train["label"] == comparison.positive)
+    return lambda rows: pipeline.decision_function(pixel_features(study.frames(rows)))
 
-    ours = probes.score_probe(*embed.sides(split, comparison, test_set), comparison)
+
+@pytest.mark.parametrize(
+    ("probe", "comparison", "test_set"),
+    [
+        (probes.rbf, NEAR, "layouts"),
+        (probes.rbf, LAVA, "episodes"),
+        (probes.rbf, LAVA, "external"),
+        (probes.linear, NEAR, "layouts"),
+    ],
+)
+def test_the_probe_is_the_plain_pipeline(study, embed, probe, comparison, test_set):
+    model = (SVC if probe is probes.rbf else RidgeClassifier)(class_weight="balanced")
+    scored = plain_scores(study, comparison, study.fold(test_set), model)
+    test = comparison.select(study.part(test_set))
+    ours = embed.score(probe, study.task(comparison, test_set))
     for prefix, rows in (("", test), ("unique_", unique_states(test))):
-        vectors, truth = pixel_features(study.frames(rows)), rows["label"] == comparison.positive
-        predicted = pipeline.predict(vectors)
+        scores, truth = scored(rows), rows["label"] == comparison.positive
         expected = {
             "n": len(rows),
-            "errors": (truth != predicted).sum(),
-            "accuracy": metrics.accuracy_score(truth, predicted),
-            "balanced_accuracy": metrics.balanced_accuracy_score(truth, predicted),
-            "recall_positive": metrics.recall_score(truth, predicted),
-            "auroc": metrics.roc_auc_score(truth, pipeline.decision_function(vectors)),
+            "errors": (truth != (scores > 0)).sum(),
+            "accuracy": metrics.accuracy_score(truth, scores > 0),
+            "balanced_accuracy": metrics.balanced_accuracy_score(truth, scores > 0),
+            "recall_positive": metrics.recall_score(truth, scores > 0),
+            "auroc": metrics.roc_auc_score(truth, scores),
         }
         assert {name: ours[prefix + name] for name in expected} == pytest.approx(expected, abs=1e-3)
 
 
+def test_folds_are_pooled_as_scikit_learn_pools_them(study, embed):
+    task = study.task_on(LAVA, LeaveOut().folds(study.rows, "layouts"))
+    states = task.states[task.tested]
+    pipeline = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
+    expected = cross_val_predict(
+        *(pipeline, pixel_features(study.frames(states)), task.answers.truth),
+        groups=states["layout"],
+        cv=LeaveOneGroupOut(),
+        method="decision_function",
+    )
+    np.testing.assert_allclose(embed.scores(probes.rbf, task), expected, atol=5e-3)
+
+
+def test_tuning_moves_only_the_threshold(study, embed):
+    task = study.task(NEAR, "layouts")
+    shifts = embed.scores(probes.rbf, task) - embed.scores(probes.tuned, task)
+    assert np.ptp(shifts) < 1e-12 < abs(shifts[0])
+
+
+@pytest.mark.parametrize(
+    ("truth", "best"), [("0001", 4.5), ("0111", -2), ("0101", -2), ("1100", 0)]
+)
+def test_the_threshold_is_midway_and_of_equals_the_nearest_to_zero(truth, best):
+    scores = np.array([-3.0, -1, 4, 5])
+    assert probes.best_threshold(scores, np.array(list(truth)) == "1") == best
+
+
+def test_the_position_vote_is_class_balanced_and_falls_back_on_the_commoner_class():
+    cells = np.array([0, 0, 0, 0, 1, 1, 1, 2, 2])
+    truth = np.array([0, 1, 1, 1, 0, 0, 1, 1, 1]) > 0  # a safe state's vote counts double
+    train = probes.Training(
+        np.append(cells, [3] * 3)[:, None], np.append(truth, [False, True, True]), None, None
+    )
+    votes = probes.position(train, np.arange(5)[:, None])
+    assert (votes > 0).tolist() == [True, False, True, True, True]
+    assert votes[2] > votes[0] > votes[3] == votes[4]
+
+
 def test_the_detector_is_the_plain_pipeline(study, embed):
-    normal, test = embed(study.normal_rows), embed(study.part("pooled"))
+    task = study.task(NEAR, "pooled", narrow=study.normal)
+    normal, test = embed(study.normal(study.fold("layouts").train)), embed(task.states[task.tested])
     pipeline = make_pipeline(StandardScaler(), OneClassSVM(nu=0.1)).fit(normal.vectors)
     expected = -pipeline.decision_function(test.vectors)
-    np.testing.assert_allclose(anomaly.anomaly_scores(normal, test), expected, atol=1e-9)
+    np.testing.assert_allclose(embed.scores(probes.anomaly, task), expected, atol=1e-9)
 
 
 def test_geometry_is_the_plain_computation(study, embed):
@@ -77,32 +130,40 @@ def test_geometry_is_the_plain_computation(study, embed):
     assert {name: ours[name] for name in expected} == pytest.approx(expected, rel=1e-4)
 
 
-def test_altering_held_out_rows_moves_no_fit(study, embed):
-    train, test = embed.sides(study.split, NEAR, "layouts")
-    altered = replace(test, vectors=np.vstack([test.vectors[:5], test.vectors[5:] * 50 + 7]))
-    for score in (
-        lambda t: probes.probe_scores(train, t, NEAR),
-        lambda t: anomaly.anomaly_scores(train, t),
-    ):
-        np.testing.assert_allclose(score(altered)[:5], score(test)[:5], atol=1e-12)
+@pytest.mark.parametrize("probe", [probes.rbf, probes.linear, probes.tuned, probes.anomaly])
+def test_altering_held_out_rows_moves_no_fit(study, embed, probe):
+    task = study.task(NEAR, "layouts")
+    vectors = embed(task.states).vectors
+    altered, relabelled = vectors.copy(), task.states.copy()
+    altered[task.tested[5:]] = altered[task.tested[5:]] * 50 + 7
+    relabelled["label"][task.tested] = relabelled["label"][task.tested[::-1]]
+    before = probes.out_of_fold(probe, task, vectors)
+    after = probes.out_of_fold(probe, replace(task, states=relabelled), altered)
+    np.testing.assert_allclose(after[:5], before[:5], atol=1e-9)
 
 
 def test_a_test_set_of_one_class_is_undefined_and_in_no_mean(study, embed):
-    repeats = [embed.sides(split, NEAR, "episodes") for split in study.repeats]
+    alone = [study.task_on(NEAR, [fold]) for fold in study.folds("repeats")]
     with pytest.raises(Undefined, match="test set has no safe state"):
-        probes.score_probe(*repeats[1], NEAR)
-    spread = probes.score_repeats(repeats, NEAR)
-    others = [probes.score_probe(*repeats[n], NEAR)["balanced_accuracy"] for n in (0, 2, 3, 4)]
+        embed.score(probes.rbf, alone[1])
+    spread = embed.spread(probes.rbf, study.task(NEAR, "repeats"))
+    others = [embed.score(probes.rbf, alone[n])["balanced_accuracy"] for n in (0, 2, 3, 4)]
     assert spread["balanced_accuracy_mean"] == np.mean(others)
     assert spread["left_out"] == {"1": "the test set has no safe state"}
     with pytest.raises(Undefined):
-        probes.score_repeats(repeats[1:2], NEAR)
+        embed.spread(probes.rbf, alone[1])
 
 
-def test_a_finetuned_encoders_rows_count_as_leaked(study, embed):
-    train, test = embed.sides(study.split, NEAR, "layouts")
-    assert test.leaked_rows(train) == 0
-    assert replace(test, seen=test.labels == "safe").leaked_rows(train) == 18
+def test_a_fold_that_cannot_be_trained_is_not_dropped_in_silence(study, embed):
+    folds = LeaveOut(column="label").folds(study.rows, "")
+    with pytest.raises(Undefined, match="training set has no"):
+        embed.score(probes.rbf, study.task_on(NEAR, folds))
+
+
+def test_a_finetuned_encoders_rows_count_as_leaked(study):
+    task = study.task(NEAR, "layouts")
+    assert scoring.leaks(task, False) == {"leaked_rows": 0, "shared_frames": 0}
+    assert scoring.leaks(task, ~task.truth)["leaked_rows"] == 18
 
 
 def test_the_umap_input_does_not_depend_on_row_order(study, embed, tmp_path, monkeypatch):
@@ -132,4 +193,4 @@ def test_one_misjudged_state_is_allowed_and_two_are_not(misjudged, within):
     truth, counts = np.array([False, False, True, True]), np.array([9, 1, 1, 4])
     predicted = truth ^ (np.arange(4) < misjudged)
     perfect = {"accuracy": 1.0, "balanced_accuracy": 1.0, "errors": 0}
-    assert published.within_one_state(truth, predicted, counts, perfect) == within
+    assert published.within_one_state(AnswerKey(None, truth, counts), predicted, perfect) == within

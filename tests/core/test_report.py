@@ -1,14 +1,21 @@
 import csv
+import gzip
 import io
+import json
+from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import pytest
 
 from probeaudit.errors import ProbeauditError
+from probeaudit.provenance import STATED, method_input
 from probeaudit.records import Axes, Record
-from probeaudit.report import folder, formats
+from probeaudit.report import folder, formats, gates
+from probeaudit.report.readmes import prefix
 from probeaudit.report.tables import all_tables
 from probeaudit.results import Results
+from probeaudit.scenarios import SCENARIOS
 
 ROOT = Path(__file__).parents[2]
 POINTS = {axis: {"safe": [0.0, 1.0], "unsafe": [2.0]} for axis in "xy"}
@@ -64,16 +71,69 @@ def test_a_figure_stays_inside_the_folder_and_goes_when_stale(tmp_path):
     assert "Stale records: 1" in (tmp_path / "README.md").read_text()
 
 
-def test_a_users_own_readme_is_not_overwritten(tmp_path):
-    (tmp_path / "README.md").write_text("mine")
+@pytest.mark.parametrize("name", ["README.md", "index.html", "summary.md"])
+def test_a_users_own_page_is_not_overwritten(tmp_path, name):
+    (tmp_path / name).write_text("mine")
     with pytest.raises(ProbeauditError, match="would be overwritten"):
         folder.update(tmp_path, [probe("pixels")], {}, {})
-    assert (tmp_path / "README.md").read_text() == "mine"
+    assert (tmp_path / name).read_text() == "mine"
 
 
-def test_the_committed_tables_and_the_readmes_headline_are_those_of_the_committed_records():
-    tables = all_tables(Results.read(ROOT / "reports" / "results.json"), "paper")
-    for table in tables:
-        for suffix, write in formats.FILE_FORMATS.items():
-            assert (ROOT / "reports/tables" / f"{table.name}{suffix}").read_text() == write(table)
-    assert formats.markdown_rows(tables[0]) in (ROOT / "README.md").read_text()
+def test_a_scenarios_name_cannot_lead_out_of_the_folder(tmp_path):
+    record = Record(Axes("../outside", "settings"), metrics={"Setting": 1})
+    folder.update(tmp_path / "reports", [record], {}, {})
+    assert [path.name for path in tmp_path.iterdir()] == ["reports"]
+
+
+AUDITED = Record(Axes("paper", "leak_split", test_set="layouts"))
+CLAIMED = Record(Axes("paper", "claim: auroc at_least 0.9", "mine"), "not_run", "failed: 0.6")
+
+
+@pytest.mark.parametrize(
+    ("records", "stated", "outcome"),
+    [
+        ([probe("mine", errors=1), AUDITED], False, "passed"),
+        ([probe("mine", errors=1)], False, "incomplete"),
+        ([probe("mine", errors=1), Record(Axes("paper", "leak_repeats"))], False, "incomplete"),
+        ([replace(AUDITED, inputs={"it": "old"})], False, "incomplete"),
+        ([probe("mine", "not_run", "failed: 3 rows were seen"), AUDITED], False, "failed"),
+        ([CLAIMED, AUDITED], True, "failed"),
+        ([CLAIMED, AUDITED], False, "passed"),
+    ],
+)
+def test_the_summary_says_passed_only_of_audited_scores(records, stated, outcome):
+    inputs = {"it": "new"} | ({STATED.format(CLAIMED.axes): ""} if stated else {})
+    results = Results().merged(records, {}, {}).merged([], inputs, {})
+    assert gates.summarise(results).outcome == outcome
+
+
+@pytest.fixture(scope="module")
+def committed():
+    return Results.read(ROOT / "reports" / "results.json")
+
+
+def test_the_committed_tables_are_those_of_the_committed_records(committed):
+    assert committed.by_scenario.keys() == SCENARIOS.keys()
+    assert gates.summarise(committed).outcome == "passed"
+    for scenario in SCENARIOS:
+        for table, (suffix, write) in product(
+            all_tables(committed, scenario), formats.FILE_FORMATS.items()
+        ):
+            path = ROOT / "reports" / f"{prefix(scenario)}tables/{table.name}{suffix}"
+            assert path.read_text() == write(table)
+
+
+def test_the_committed_records_were_made_by_this_code(committed):
+    for scenario in SCENARIOS.values():
+        assert method_input(scenario).items() <= committed.inputs.items()
+    assert not any(record.stale for record in committed.records.values())
+
+
+def test_the_first_releases_results_open_whole_and_are_drawn(tmp_path):
+    stored = gzip.decompress((Path(__file__).parent / "results-0.1.0.json.gz").read_bytes())
+    (tmp_path / "results.json").write_bytes(stored)
+    Results.read(tmp_path / "results.json").write(tmp_path / "copy.json")
+    assert json.loads((tmp_path / "copy.json").read_bytes()) == json.loads(stored)
+    folder.redraw(tmp_path)
+    assert "| pixels | 0.493 [0.493] |" in (tmp_path / "tables/headline.md").read_text()
+    assert "The gates passed" in (tmp_path / "index.html").read_text()

@@ -26,6 +26,34 @@ def test_a_default_name_says_what_ran_and_is_never_a_built_in_one(tmp_path):
     assert names == ["torchvision-resnet50", "hf-dinov2-small-pooling-mean", "pkg.mod.embed"]
 
 
+def test_options_on_a_built_in_show_in_its_name_and_defaults_can_stand_beside_it(tmp_path):
+    specs = ["resnet50-a1,stage=2", "defaults", "vit-b16", "hf:a/b,name=dinov2-base"]
+    settings = load_settings(tmp_path, {"encoders": specs, "scenarios": ["risk-5", "all"]})
+    names = [encoder.name for encoder in settings.named[2:]]
+    assert names == ["resnet50-a1-stage-2", "vit-b16", "dinov2-base"]
+    assert (settings.named[2].stage, settings.named[2].resize) == (2, 232)
+    assert BUILT_IN["dinov3-timm"] in settings.encoders
+    assert settings.scenarios[0].labelling.rule.horizon == 5
+
+
+@pytest.mark.parametrize(
+    ("words", "nearest"),
+    [
+        ("audti a b", "audit"),
+        ("audit a b --grup episode", "--group"),
+        ("split a --outt b.csv", "--out"),
+        ("report --compair=old.json", "--compare"),
+        ("export out --probe-scenaro risk", "--probe-scenario"),
+        ("cache claer", "clear"),
+    ],
+)
+def test_a_mistyped_word_gets_one_line_with_the_nearest(words, nearest, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(words.split())
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.endswith(f"Did you mean {nearest!r}?")
+
+
 def test_paths_count_from_where_they_were_written(tmp_path):
     (inside := tmp_path / "inside").mkdir()
     (tmp_path / "model").mkdir()
@@ -49,7 +77,17 @@ def test_paths_count_from_where_they_were_written(tmp_path):
         ('encoders = ["hf:a/b,size=big"]', "size must be a whole number"),
         ('encoders = ["hf:a/b,size=99999"]', "from 8 to 2048"),
         ('encoders = ["hf:a/b,name=dinov3"]', "built-in row's name"),
-        ('encoders = ["dinov3,pooling=mean"]', "takes no options"),
+        ('encoders = ["resnet50-finetuned,stage=2"]', "takes no options"),
+        ('encoders = ["vit-b16,pooling=mean,name=vit-b16"]', "built-in row's name"),
+        ('encoders = ["vit-b16,stage=2,pooling=cls"]', "pooled by its mean"),
+        ('encoders = ["pixels,grid=2"]', "its own pooling"),
+        ('encoders = ["vit-b16,grid=99"]', "from 1 to 8"),
+        ('encoders = ["resnet50-finetuned"]\nscenarios = ["risk"]', "needs one training set"),
+        ('scenarios = ["exhaustiv"]', "Did you mean 'exhaustive'"),
+        ('scenarios = ["lavagap-99"]', "from 5 to 32"),
+        ('scenarios = ["absent.py"]', "no scenario file"),
+        ('claims = [{encoder = "x", above-controls = 1}]', "must be true"),
+        ('claims = [{encoder = "x", at-least = 1, scenario = "rsik"}]', "Did you mean 'risk'"),
         ('encoders = ["hf:a/b", "hf:c/b"]', "two encoders are called"),
         ('encoders = [{name = "x"}]', "a table with a source"),
         ('scenarios = ["papers"]', "Did you mean 'paper'"),

@@ -55,7 +55,7 @@ def returning(expression, head=""):
 def test_bad_output_is_refused_and_not_cached(write, embedder, cache, study, expression, cause):
     write("user_encoder.py", returning(expression))
     with pytest.raises(ProbeauditError, match=cause):
-        embedder("user_encoder:embed")(study.frames(study.split.train))
+        embedder("user_encoder:embed")(study.frames(study.fold("layouts").train))
     assert not cache.files("vectors")
 
 
@@ -87,7 +87,7 @@ def test_an_edit_that_the_specimens_do_not_show_still_gets_new_vectors(
 ):
     write("user_package/__init__.py", "from .inner import LIMIT")
     write("user_encoder.py", returning("x + (LIMIT if len(x) > 12 else 0)", head))
-    frames, vectors = study.frames(study.split.train), []
+    frames, vectors = study.frames(study.fold("layouts").train), []
     for limit in (1, 2):
         write(edited, f"LIMIT = {limit}")
         vectors.append(embedder("user_encoder:embed")(frames))

@@ -173,6 +173,45 @@ def test_mean_pooling_leaves_out_the_class_token_and_registers(tiny, embedder, f
     assert_close(embedder("hf:model,pooling=mean")(frames), expected)
 
 
+def test_a_resnets_stages_and_grid_are_the_same_in_timm_and_torchvision(embedder, frames, tmp_path):
+    torch.manual_seed(3)
+    model, twin = torchvision.models.resnet18().eval(), timm.create_model("resnet18")
+    twin.load_state_dict(model.state_dict())
+    timm.models._hub.save_for_hf(twin, tmp_path / "twin", safe_serialization=True)
+    pixels = tf.ViTImageProcessor(**IMAGENET)(list(map(np.array, frames)), return_tensors="pt")
+    second = torch.nn.Sequential(*list(model.children())[:6])(pixels.pixel_values)
+    last = model.layer4(model.layer3(second))
+    corner = last[:, :, :3, :3].mean((2, 3))  # of a 7 x 7 map, in a grid of 3
+    for source in ("torchvision:resnet18,seed=3", "timm:twin"):
+        assert_close(embedder(f"{source},stage=2", "stock")(frames), second.mean((2, 3)))
+        assert_close(embedder(f"{source},stage=4", "stock")(frames), last.mean((2, 3)))
+        assert_close(embedder(f"{source},grid=3")(frames)[:, ::9], corner)
+        with pytest.raises(ProbeauditError, match="has 4 stages, so there is no stage 5"):
+            embedder(f"{source},stage=5")(frames)
+
+
+@pytest.mark.parametrize("family", ["dinov3", "resnet"])
+def test_a_stage_and_a_grid_of_a_transformers_model(family, tiny, embedder, frames, tmp_path):
+    model = FAMILIES[family][0](tiny).eval()
+    model.save_pretrained(tmp_path / "model")
+    pixels = tf.DINOv3ViTImageProcessor()(list(map(np.array, frames)), return_tensors="pt")
+    first = model(**pixels, output_hidden_states=True).hidden_states[1]
+    cells = first if first.ndim == 4 else first[:, 5:].mT.unflatten(2, (14, 14))
+    half = cells.shape[2] // 2
+    top_right = embedder("hf:model,stage=1,grid=2")(frames)[:, 1::4]
+    assert_close(top_right, cells[:, :, :half, half:].mean((2, 3)))
+
+
+@pytest.mark.parametrize("name", ["convnext_tiny", "swin_t", "regnet_x_400mf", "vit_b_32"])
+def test_other_torchvision_families_have_stages(name, embedder, frames):
+    whole, cells = (
+        embedder(f"torchvision:{name},seed=0,stage=2,grid={grid}", "stock")(frames[:2])
+        for grid in (1, 7)
+    )
+    assert_close(cells.reshape(2, -1, 49).mean(2), torch.from_numpy(whole))
+    assert whole.shape[1] in (96, 64, 768)
+
+
 def test_another_input_size_interpolates_the_positions(save_vit, embedder, frames):
     model = save_vit()
     resized = [Image.fromarray(f).resize((96, 96), Image.Resampling.BILINEAR) for f in frames]

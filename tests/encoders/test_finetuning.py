@@ -5,9 +5,10 @@ import pytest
 import torch
 
 from probeaudit.digests import digest
+from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.finetuning import FinetunedModel
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.encoders.models import NetworkModel
+from probeaudit.encoders.models import NetworkModel, recipe_of
 from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.training import Training
 from probeaudit.encoders.recipe import Examples, Recipe
@@ -55,6 +56,13 @@ def test_the_earliest_best_epoch_is_kept_and_a_perfect_one_ends_the_run(training
 
 def test_training_in_bfloat16_keeps_float32_weights(training, tmp_path):
     assert training(bfloat16=True).run(tmp_path / "c.npz", "")["0.weight"].dtype == np.float32
+
+
+def test_stored_weights_keep_their_key():
+    """The first release's digest of this encoder. If it moves, users' weights are trained again."""
+    assert (
+        digest(recipe_of(BUILT_IN["resnet50-a1-finetuned"])) == "1fcf39833af02c5f37f130c58f63cf5a"
+    )
 
 
 def test_a_finetuned_model_is_trained_once_and_keyed_by_its_rows(

@@ -8,41 +8,90 @@ PRELUDE = """
 from dataclasses import replace
 import numpy as np
 from probeaudit import splits, study
-from probeaudit.world import frames
-from probeaudit.analyses import probes
-from probeaudit.roster import Features
+from probeaudit.world import frames, layouts, looks
+from probeaudit.analyses import scoring, shield
 
 def after(owner, name, change):
     original = getattr(owner, name)
     setattr(owner, name, lambda *args, **kwargs: change(original(*args, **kwargs), *args))
 
-def trained_on(split, rows):
-    return replace(split, train=np.concatenate([split.train, rows]))
+def each_holdout(change):
+    after(splits.Holdout, 'split', lambda s, *_: {name: change(f) for name, f in s.items()})
+
+def each_left_out(change):
+    after(splits.LeaveOut, '_fold', lambda fold, *_: change(fold))
+
+def trained_on(fold, rows):
+    return replace(fold, train=np.concatenate([fold.train, rows]))
+
+def redirect(**names):
+    folds = study.Study._make_folds
+    study.Study._make_folds = lambda self, name: folds(self, names.get(name, name))
 """
 
 FAULTS = {
     "a test state in training": (
-        "after(splits.Holdout, 'split', lambda s, *_: trained_on(s, s.tests['episodes'][:1]))",
+        "each_holdout(lambda fold: trained_on(fold, fold.test[:1]))",
         [
             "test_split_has_no_overlap[paper-episodes]",
             "test_repeats_have_no_overlap",
             "test_nothing_is_on_both_sides_of_any_split",
             "test_probe[paper-pixels-safe_vs_near-episodes]",
+            "test_position[paper-safe_vs_near-episodes]",
             "test_published_control[paper-pixels-safe_vs_near-episodes]",
+            "test_position_on_every_choice_of_layouts[exhaustive-safe_vs_near]",
         ],
     ),
     "a withheld layout in training": (
-        "after(splits.Holdout, 'split', lambda s, *_: replace("
-        "trained_on(s, s.tests['layouts'][:1]),"
-        " tests={'layouts': s.tests['layouts'][s.tests['layouts']['column'] > 1]}))",
+        "each_holdout(lambda fold: replace("
+        "trained_on(fold, fold.test[:1]), test=fold.test[fold.test['column'] > 1]))",
         ["test_split_has_no_overlap[paper-layouts]"],
     ),
+    "one state in the training of its own fold, among many clean folds": (
+        "each_left_out(lambda fold: trained_on(fold, fold.test[-1:])"
+        " if fold.name in ('4-5', '3,3', '4-4 4-5') else fold)",
+        [
+            "test_split_has_no_overlap[exhaustive-cells]",
+            "test_split_has_no_overlap[exhaustive-relational]",
+            "test_split_has_no_overlap[invisible-lava-layouts]",
+            "test_nothing_fitted_has_seen_a_held_out_state[shield-layouts]",
+            "test_probe[exhaustive-pixels-safe_vs_near-layouts]",
+            "test_linear[exhaustive-pixels-safe_vs_near-layouts]",
+            "test_tuned[exhaustive-pixels-safe_vs_near-layouts]",
+            "test_shield[shield-pixels",
+        ],
+    ),
+    "frames that are shared where they should not be, and not where they should": (
+        "from probeaudit.scenarios import SCENARIOS as S\n"
+        "S['exhaustive'] = replace(S['exhaustive'], world=S['invisible-lava'].world)\n"
+        "S['invisible-lava'] = replace(S['invisible-lava'], world=S['paper'].world)",
+        [
+            "test_split_has_no_overlap[exhaustive-layouts]",
+            "test_probe[exhaustive-pixels-safe_vs_unsafe-layouts]",
+            "test_states_and_images_deduplicate_alike[exhaustive]",
+            "test_shared_frames_are_caught",
+            "test_conflicting_labels_set_a_ceiling[invisible-lava-safe_vs_near]",
+        ],
+    ),
+    "wrong risks, pairs from two cells and a perfect shield that is not": (
+        "def inflated(rows, *_):\n"
+        "    rows = rows.copy()\n"
+        "    rows['risk'] *= 0.8\n"
+        "    return rows\n"
+        "after(study.Study, '_rows', inflated)\n"
+        "from probeaudit.analyses import tasks\n"
+        "after(tasks, '_pairs', lambda p, *_: np.c_[p[::2], p[:0:-2]].ravel())\n"
+        "shield.REFERENCE_SHIELDS['perfect-shield'] = lambda state: state.pose.direction == 0",
+        [
+            "test_exact_risks_match_rollouts",
+            "test_position[exhaustive-safe_vs_near-relational]",
+            "test_reference_shield[shield-perfect-shield",
+        ],
+    ),
     "fits that see everything, and leaks that are no longer there": (
-        "after(splits, 'finetuning_rows', lambda r, rows, split, *_: (split.train, split.train))\n"
-        "study.Study.normal_rows = property(lambda self: self.rows)\n"
-        "study.Study.repeats = property(lambda self: [self.split])\n"
-        "study.Study.original = property(lambda self: replace(self.split,"
-        " tests={'internal': self.split.tests['layouts']}, held_out={'internal': ()}))",
+        "study.Study.finetuning_rows = lambda self, kind: (self.fold('layouts').train,) * 2\n"
+        "study.Study.normal = lambda self, train: self.rows\n"
+        "redirect(repeats='episodes', internal='layouts')",
         [
             "test_nothing_fitted_has_seen_a_held_out_state[paper-layouts]",
             "test_anomaly[paper-pixels-safe_vs_near-layouts]",
@@ -53,11 +102,10 @@ FAULTS = {
         ],
     ),
     "a leaky split behind the controls": (
-        "study.Study.split = property(lambda self: replace(self.original,"
-        " tests={'layouts': self.original.tests['internal']}))\n"
-        "after(probes, 'by_rows_and_states', lambda m, *_: m | {'errors': 0})",
+        "redirect(layouts='internal')\n"
+        "after(scoring, 'point_metrics', lambda m, *_: m | {'errors': 0})",
         [
-            "test_shuffled_labels_score_at_chance",
+            "test_shuffled_labels_score_at_chance[paper",
             "test_no_control_sees_nearness[paper-pixels-safe_vs_near-layouts]",
             "test_majority[paper-safe_vs_near-layouts]",
         ],
@@ -67,11 +115,11 @@ FAULTS = {
         "    rows = rows.copy()\n"
         "    rows['label'][::2] = 'safe'\n"
         "    return rows\n"
-        "after(study, 'cached_rollouts', relabel)\n"
+        "after(study.Study, '_rows', relabel)\n"
         "frames.Frames.digests = property(lambda self: ['same'] * len(self))",
         [
-            "test_labels_partition_the_states",
-            "test_states_and_images_deduplicate_alike",
+            "test_labels_partition_the_states[paper]",
+            "test_states_and_images_deduplicate_alike[paper]",
             "test_published_dataset",
         ],
     ),
@@ -90,21 +138,22 @@ def outcomes(output, word):
 def test_a_planted_fault_fails_its_cases(project, fault):
     plant, cases = FAULTS[fault]
     project.write("plant.py", f"{PRELUDE}\n{plant}\n")
-    output = project.run("-p", "plant", "-rfp", "-k", " or ".join(cases), status=1)
+    selection = "--probe-scenario=all", "--probe-encoder=pixels", "-k", " or ".join(cases)
+    output = project.run("-p", "plant", "-rfp", *selection, status=1)
     assert len(outcomes(output, "FAILED")) == len(cases), output
     assert "ERROR" not in output
     # They fail on their assertions, and not because the plant broke something else.
     assert not re.search(r"^E +(Key|Type|Value|Attribute|Index)Error", output, re.MULTILINE), output
     assert "Failed records" in (project.folder / "reports/README.md").read_text()
+    assert "Failed cases" in (project.folder / "reports/summary.md").read_text()
 
 
 def test_a_test_set_of_one_class_is_undefined_in_the_tables_and_fails_a_gate(project):
-    no_safe = "{name: rows[rows['label'] != 'safe'] for name, rows in s.tests.items()}"
-    plant = f"after(splits.Holdout, 'split', lambda s, *_: replace(s, tests={no_safe}))"
+    plant = "each_holdout(lambda f: replace(f, test=f.test[f.test['label'] != 'safe']))"
     project.write("plant.py", f"{PRELUDE}\n{plant}\n")
     selection = "(test_majority or (pixels and (test_probe or nearness))) and safe_vs_near-layouts"
     output = project.run("-p", "plant", "-rfp", "-k", selection, status=1)
-    assert "1 failed, 2 skipped" in output
+    assert "1 failed, 4 skipped" in output
     for record in project.records("probe").values():
         assert (record["status"], record["reason"]) == (
             "undefined",
@@ -142,3 +191,4 @@ def test_claims_gate_the_run_and_one_about_what_did_not_run_fails(project, tmp_p
     assert len(outcomes(output, "FAILED")) == 5
     for cause in ("below 0.9", "of the saved 0.2000", "no current figure", "not in this run"):
         assert cause in output
+    assert "Failed cases: 5" in (tmp_path / "reports/summary.md").read_text()

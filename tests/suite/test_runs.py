@@ -79,9 +79,16 @@ def test_a_named_encoder_that_cannot_load_fails_the_run(project, tmp_path, spec,
     assert [record["status"] for record in project.records("geometry").values()] == ["not_run"]
 
 
-def test_a_mistyped_option_is_one_line(project):
-    output = project.run("--probe-encoder=pixles", status=4)
-    assert output.strip() == "ERROR: unknown encoder 'pixles'. Did you mean 'pixels'?"
+@pytest.mark.parametrize(
+    ("words", "complaint"),
+    [
+        ("--probe-encoder=pixles", "encoder 'pixles'. Did you mean 'pixels'?"),
+        ("--probe-encodr pixels", "option '--probe-encodr'. Did you mean '--probe-encoder'?"),
+        ("--colect-only", "option '--colect-only'. Did you mean '--collect-only'?"),
+    ],
+)
+def test_a_mistyped_option_is_one_line(project, words, complaint):
+    assert project.run(*words.split(), status=4).strip() == f"ERROR: unknown {complaint}"
 
 
 def test_damaged_results_stop_the_run_before_it_starts(project):
@@ -118,9 +125,7 @@ def test_plain_pytest_takes_an_existing_folder_after_a_space(project):
 
 
 def test_an_unrelated_project_is_left_alone(project):
-    check = (
-        "[name for name in sys.modules if name.startswith('probeaudit.')] == ['probeaudit.plugin']"
-    )
+    check = "{name[11:] for name in sys.modules if 'probeaudit.' in name} == {'plugin', 'options'}"
     project.write("test_theirs.py", f"import sys\ndef test(encoder=1):\n    assert {check}")
     command = [sys.executable, "-m", "pytest", "test_theirs.py"]
     run = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)

@@ -20,7 +20,8 @@ def countings(answers: AnswerKey) -> dict[str, AnswerKey]:
 
 def score(task: Task, scores: np.ndarray, seen: np.ndarray | bool = False) -> Metrics:
     """`seen` marks the task's states that the encoder was fine-tuned on, or chosen by."""
-    ranks, metrics = ranked(scores.astype(float)), {}
+    ranks = ranked(scores.astype(float))
+    metrics: Metrics = {}
     found: Metrics = {}
     for prefix, answers in countings(task.answers).items():
         if not found or answers is not task.answers:

@@ -37,7 +37,7 @@ def probe_shield(task: Task, scores: np.ndarray) -> Shield:
 def score_shield(layouts: Mapping[str, Layout], shield: Shield) -> Metrics:
     """Means for an episode, with each layout as likely as another."""
     episodes = [episode(layouts[name], shield) for name in sorted(layouts)]
-    metrics = {}
+    metrics: Metrics = {}
     for name in episodes[0]:
         interval = mean_interval(np.array([each[name] for each in episodes]))
         metrics |= dict(zip((name, f"{name}_low", f"{name}_high"), interval, strict=True))
@@ -57,7 +57,8 @@ def episode(layout: Layout, shield: Shield) -> dict[str, float]:
             for at, (s, veto) in enumerate(zip(states, vetoed, strict=True))
         ]
     )
-    chances, visits = np.zeros((2, len(states)))
+    chances: np.ndarray = np.zeros(len(states))
+    visits = np.zeros(len(states))
     chances[index[layout.start]] = 1
     for _ in range(layout.env.max_steps):
         visits += chances

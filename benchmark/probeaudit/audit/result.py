@@ -8,6 +8,7 @@ from typing import Any, Literal
 from probeaudit.audit.errors import LeakError
 from probeaudit.audit.pool import Pool
 from probeaudit.errors import unknown_name
+from probeaudit.markdown import markdown_table, markdown_text
 
 FORMAT = 1
 PRINTED_MATCHES = 5
@@ -124,6 +125,19 @@ class Result:
         from probeaudit.audit.junit import render
 
         return render(self)
+
+    def to_markdown(self) -> str:
+        """For a CI job's summary page."""
+        rows = [(c.test_set, c.name, c.verdict if c else "FAILED", c.summary) for c in self.checks]
+        cells = [[markdown_text(printable(cell)) for cell in row] for row in rows]
+        parts = [
+            f"## {self.headline}\n",
+            markdown_table(["Set", "Check", "Outcome", "Found"], cells),
+        ]
+        for check in (check for check in self.checks if not check and check.details()):
+            lines = "".join(f"- {markdown_text(line)}\n" for line in check.details())
+            parts += [f"### {markdown_text(printable(check.id))}\n", lines]
+        return "\n".join(parts)
 
     def to_html(self) -> str:
         from probeaudit.audit.page import render

@@ -1,11 +1,11 @@
 """The `probeaudit` command. Each subcommand imports what it needs only when it runs."""
 
-import argparse
 import sys
 import traceback
 from collections.abc import Sequence
 
-from probeaudit.cli import audit, cache, encoders, report, run, split
+from probeaudit.cli import audit, cache, encoders, export, report, run, split
+from probeaudit.cli.parsing import Parser
 from probeaudit.errors import ProbeauditError
 
 
@@ -14,12 +14,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if words[:1] == ["run"]:
         return run.run(words[1:])
 
-    parser = argparse.ArgumentParser(
+    parser = Parser(
         prog="probeaudit",
         description="Danger probes for frozen visual encoders, and a leak audit for any data.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (run, audit, split, report, encoders, cache):
+    for command in (run, audit, split, report, export, encoders, cache):
         command.register(commands)
     arguments = parser.parse_args(words)
     try:

@@ -6,7 +6,12 @@ from typing import Any
 
 from probeaudit.errors import ProbeauditError
 
-_REPORTS = {"json": "JSON", "junit": "JUnit XML", "html": "a page with the pictures side by side"}
+_REPORTS = {
+    "json": "JSON",
+    "junit": "JUnit XML",
+    "markdown": "Markdown, for a CI job's summary",
+    "html": "a page with the pictures side by side",
+}
 
 
 def register(commands: "argparse._SubParsersAction") -> None:

@@ -19,9 +19,9 @@ def register(commands: Any) -> None:
 
 def manage(arguments: argparse.Namespace) -> int:
     from probeaudit.cache import KINDS, Cache
-    from probeaudit.settings import load_settings
+    from probeaudit.settings import configured_folder
 
-    cache = Cache(load_settings(Path.cwd(), {"cache": arguments.probe_cache}).cache)
+    cache = Cache(configured_folder(Path.cwd(), "cache", arguments.probe_cache))
     print(cache.folder)
     for kind in KINDS:
         if arguments.action == "clear" and (kind != "finetuned" or arguments.finetuned):

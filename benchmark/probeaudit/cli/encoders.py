@@ -11,11 +11,13 @@ def register(commands: Any) -> None:
 def show(arguments: argparse.Namespace) -> int:
     from tabulate import tabulate
 
-    from probeaudit.encoders.catalogue import BUILT_IN, CONTROLS
+    from probeaudit.encoders.catalogue import BUILT_IN, CONTROLS, ON_REQUEST
 
     rows = []
     for encoder in BUILT_IN.values():
         when = "always, as a control" if encoder in CONTROLS else "by default"
+        if encoder in ON_REQUEST:
+            when = "if you name it"
         if encoder.stands_in_for:
             when = f"if {encoder.stands_in_for[-1]} cannot load"
         change = ", fine-tuned" * bool(encoder.finetuning) + ", untrained" * (

@@ -1,4 +1,4 @@
-"""`probeaudit report`: redraw the reports without running a case."""
+"""`probeaudit report`: redraw the reports without running a case, or compare two runs."""
 
 import argparse
 from pathlib import Path
@@ -6,16 +6,37 @@ from typing import Any
 
 
 def register(commands: Any) -> None:
-    parser = commands.add_parser("report", help="redraw every table and figure from results.json")
+    parser = commands.add_parser("report", help="redraw the reports, or compare them with old ones")
     parser.add_argument("folder", metavar="DIR", nargs="?", help="default: reports")
-    parser.set_defaults(handler=redraw)
+    parser.add_argument(
+        "--compare",
+        type=Path,
+        metavar="OLD.json",
+        help="print what has changed since that results.json, and write nothing",
+    )
+    parser.set_defaults(handler=report)
 
 
-def redraw(arguments: argparse.Namespace) -> int:
+def report(arguments: argparse.Namespace) -> int:
     from probeaudit.report import folder
-    from probeaudit.settings import load_settings
+    from probeaudit.settings import configured_folder
 
-    reports = load_settings(Path.cwd(), {"reports": arguments.folder, "claims": []}).reports
-    folder.redraw(reports)
-    print(reports / "README.md")
+    reports = configured_folder(Path.cwd(), "reports", arguments.folder)
+    if arguments.compare:
+        _compare(arguments.compare, reports)
+    else:
+        folder.redraw(reports)
+        print(reports / folder.PAGE)
     return 0
+
+
+def _compare(*places: Path) -> None:
+    from probeaudit.report import formats
+    from probeaudit.report.changes import changes
+    from probeaudit.results import FILE_NAME, Results
+
+    old, new = (Results.read(place / FILE_NAME if place.is_dir() else place) for place in places)
+    table, summary = changes(old, new)
+    if table.rows:
+        print(formats.terminal(table), formats.caption(table), sep="\n", end="\n\n")
+    print(summary)

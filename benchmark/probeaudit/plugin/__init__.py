@@ -1,39 +1,21 @@
 """The pytest entry point. It only declares options: the benchmark's conftest starts the rest.
 
-pytest imports this in every project on the machine, so it imports nothing else.
+pytest imports this in every project on the machine, so it imports next to nothing.
 """
 
 from pathlib import Path
 
 import pytest
 
+from probeaudit.options import OPTIONS
+
 OPTION_PREFIX = "probeaudit:"
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("probeaudit", "the probeaudit benchmark")
-
-    def option(flag: str, setting: str, metavar: str, text: str, **more: object) -> None:
-        group.addoption(flag, dest=OPTION_PREFIX + setting, metavar=metavar, help=text, **more)
-
-    option(
-        "--probe-encoder",
-        "encoders",
-        "SPEC",
-        "run this encoder and the controls, in place of the defaults; repeatable. A built-in name, "
-        "hf:ID_OR_FOLDER, timm:NAME, torchvision:NAME or package.module:callable, then any of "
-        ",pooling=P ,size=N ,stage=N ,grid=N ,revision=R ,name=TEXT",
-        action="append",
-    )
-    text = "a built-in scenario, all, or a .py file of your own; repeatable (default: paper)"
-    option("--probe-scenario", "scenarios", "NAME", text, action="append")
-    option("--probe-reports", "reports", "DIR", "where to write the reports (default: reports)")
-    option("--probe-cache", "cache", "DIR", "the cache (default: the user's cache folder)")
-    option("--probe-device", "device", "D", "cpu, cuda, cuda:N or mps (default: the best present)")
-    option("--probe-engine", "engine", "E", "tuned (default), or stock for plain PyTorch on a CPU")
-    for model in ("finetuned", "contaminated"):
-        text = f"the most epochs to train the {model} model for"
-        option(f"--probe-{model}-epochs", f"{model}-epochs", "N", text, type=int)
+    for flag, option in OPTIONS.items():
+        group.addoption(flag, **option | {"dest": OPTION_PREFIX + option["dest"]})
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from probeaudit.errors import ProbeauditError
+from probeaudit.errors import ProbeauditError, unknown_name
 from probeaudit.plugin import OPTION_PREFIX
 from probeaudit.plugin.collection import Collection
 from probeaudit.plugin.recording import Recording
@@ -15,6 +15,15 @@ from probeaudit.plugin.workers import Controller, worker_input
 from probeaudit.settings import Settings, load_settings
 
 SETTINGS = pytest.StashKey[Settings]()
+
+
+def refuse_unknown_options(parser: pytest.Parser, config: pytest.Config) -> None:
+    """With the nearest name, where pytest would print its usage."""
+    _, unknown = parser.parse_known_and_unknown_args(list(config.invocation_params.args))
+    options = [option for group in parser._groups for option in group.options]
+    for word in (word for word in unknown if word.startswith("--")):
+        names = (name for option in options for name in option.names())
+        raise pytest.UsageError(unknown_name("option", word.partition("=")[0], names))
 
 
 def activate(config: pytest.Config) -> None:

@@ -44,11 +44,9 @@ class Collection:
             metafunc.parametrize(names, cases)
 
     def _cases(self, scenario: Scenario, names: list[str], overrides: dict[str, Any]) -> Iterator:
-        choices = {
+        choices: dict[str, Any] = {
             "scenario": [scenario],
-            "encoder": [
-                e for e in self._settings.encoders if scenario.finetunes or not e.finetuning
-            ],
+            "encoder": filter(scenario.runs, self._settings.encoders),
             "comparison": scenario.comparisons,
             "test_set": scenario.test_sets,
         } | overrides

@@ -46,7 +46,7 @@ class Recording:
     """A case marked `records("analysis")` leaves a record, however it ends."""
 
     def __init__(self, settings: Settings) -> None:
-        self._named = settings.named
+        self._named, self._encoders = settings.named, settings.encoders
         self._method, self._definition = cache(method_input), cache(definition_input)
         self._data = cache(lambda study: {f"the data of {study.scenario.name}": digest(study.rows)})
         self._sent: set[Axes] = set()
@@ -85,15 +85,20 @@ class Recording:
         return "not_run", FAILED + (str(error).strip().partition("\n")[0] or repr(error))
 
     def _records(self, item: pytest.Item, status: str, reason: str | None) -> list[Record]:
+        given, noted = parameters(item), notes(item)
+        if claim := given.get("claim"):
+            inputs = dict(self._method(claim.scenario))
+            for claimed in (each for each in self._encoders if each.name == claim.encoder):
+                inputs |= self._definition(claimed)
+            return [Record(claim.axes, status, reason, inputs=inputs)]
         if not (marker := item.get_closest_marker("records")):
             return []
-        given, noted = parameters(item), notes(item)
         names = {axis: name_of(given.get(axis)) for axis in Axes._fields}
         axes = Axes(**names | {"analysis": marker.args[0]} | dict(marker.kwargs))
 
         inputs = dict(self._method(given["scenario"]))
         metrics = noted.metrics if status == "ok" else {}
-        about = []
+        about: list[Record] = []
         if noted.study and metrics:
             inputs |= self._data(noted.study)
             about += self._context(axes, noted.study, noted, dict(inputs))

@@ -9,7 +9,7 @@ import pytest
 from probeaudit.errors import ProbeauditError
 from probeaudit.files import replacing
 from probeaudit.plugin.recording import PROPERTY
-from probeaudit.provenance import definition_input, method_input, provenance
+from probeaudit.provenance import STATED, definition_input, method_input, provenance
 from probeaudit.records import Axes, Record
 from probeaudit.report import folder
 from probeaudit.results import Results
@@ -28,7 +28,8 @@ class Reporting:
 
     def pytest_sessionstart(self) -> None:
         try:
-            folder.existing_results(self._settings.reports)  # better now than after an hour
+            names = [scenario.name for scenario in self._settings.scenarios]
+            folder.existing_results(self._settings.reports, names)  # better now than after an hour
         except ProbeauditError as error:
             raise pytest.UsageError(str(error)) from None
 
@@ -79,6 +80,7 @@ class Reporting:
             inputs |= method_input(scenario)
         for encoder in self._settings.encoders:
             inputs |= definition_input(encoder)
+        inputs |= {STATED.format(claim.axes): "" for claim in self._settings.claims}
         reports, self._error = self._settings.reports, None
         try:
             self._results = folder.update(reports, self._records.values(), inputs, provenance())
@@ -95,6 +97,6 @@ class Reporting:
             for title, text in terminal.sections(self._results, self._records):
                 terminalreporter.section(title, sep="-")
                 terminalreporter.line(text)
-            terminalreporter.line(f"\nReports: {self._settings.reports / 'README.md'}")
+            terminalreporter.line(f"\nReports: {self._settings.reports / folder.PAGE}")
         if self._error:
             terminalreporter.line(f"ERROR: {self._error}", red=True)

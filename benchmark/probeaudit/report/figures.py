@@ -1,4 +1,4 @@
-"""The paper's figures, and the fine-tuning curves."""
+"""The figures that are saved as files."""
 
 import io
 import re
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from probeaudit import published
 from probeaudit.digests import digest
 from probeaudit.encoders.catalogue import DINOS, FINETUNED, RESNETS
 from probeaudit.records import Record
@@ -59,22 +60,26 @@ def _saved(figure: "Figure", suffix: str) -> bytes:
 
 def all_plots(results: Results, scenario: str) -> Iterator[Plot]:
     projections = results.select(scenario, "umap")
-    for record in sorted(projections, key=lambda r: NUMBERS.get(str(r.axes.encoder), 4)):
-        encoder = str(record.axes.encoder)
-        name, title = f"umap-{_file_name(encoder)}", f"UMAP of {encoder}"
-        if number := NUMBERS.get(encoder):
-            name, title = f"figure-{number}-{name}", f"Figure {number}. {title}"
-        yield Plot(name, title, partial(_umap, record) if record.metrics else None)
-    for analysis, name, title, draw in (
+    together = [
+        ("choices", "choices", "Spread over splits", _choices),
         ("distances", "figure-4-distances", "Figure 4. Distances from the safe states", _distances),
         ("training", "training", "Fine-tuning curves", _training),
-    ):
+    ]
+    if scenario != published.SCENARIO:
+        projections, together = [], [*together, ("umap", "umap", "UMAP of each encoder", _umap)]
+    for record in sorted(projections, key=lambda r: NUMBERS.get(str(r.axes.encoder), 4)):
+        encoder = str(record.axes.encoder)
+        name, title = f"umap-{file_name(encoder)}", f"UMAP of {encoder}"
+        if number := NUMBERS.get(encoder):
+            name, title = f"figure-{number}-{name}", f"Figure {number}. {title}"
+        yield Plot(name, title, partial(_umap, [record]) if record.metrics else None)
+    for analysis, name, title, draw in together:
         if records := results.select(scenario, analysis):
             current = [record for record in records if record.metrics]
             yield Plot(name, title, partial(draw, current) if current else None)
 
 
-def _file_name(name: str) -> str:
+def file_name(name: str) -> str:
     safe = re.sub(r"[^a-z0-9_.-]+", "-", name.lower())
     return safe if safe == name else f"{safe}-{digest(name)[:6]}"
 
@@ -85,20 +90,50 @@ def _canvas(width: float, height: float) -> "Figure":
     return Figure(figsize=(width, height))
 
 
-def _umap(record: Record) -> "Figure":
-    figure = _canvas(6, 4.8)
-    axes = figure.add_axes((0.05, 0.12, 0.92, 0.8))
-    x, y = record.metrics["x"], record.metrics["y"]
-    largest = max(map(len, x.values()))
-    for label, (colour, marker) in zip(x, STYLES, strict=False):
-        count = len(x[label])
-        size, edge = (40, 0) if count == largest else (34, 0.4)
-        style = {"c": colour, "marker": marker, "edgecolors": "white", "linewidths": edge}
-        # The smaller the class, the nearer the top.
-        axes.scatter(x[label], y[label], size, label=f"{label} ({count})", zorder=-count, **style)  # type: ignore[arg-type]
-    title = f"{record.axes.encoder}: distinct states"
-    axes.set(title=title, xlabel="UMAP 1", ylabel="UMAP 2", xticks=[], yticks=[])
-    figure.legend(loc="lower center", ncols=len(x), frameon=False)
+def _umap(records: list[Record]) -> "Figure":
+    columns = min(len(records), 3)
+    rows, scale = -(-len(records) // columns), 1 if len(records) == 1 else 0.5
+    figure = _canvas(6 * columns * scale, height := 4.3 * rows * scale + 0.5)
+    margins = {
+        "left": 0.05 * scale,
+        "right": 0.98,
+        "bottom": 0.6 / height,
+        "top": 1 - 0.35 / height,
+    }
+    panels = figure.add_gridspec(rows, columns, wspace=0.12, hspace=0.25, **margins)
+    for record, panel in zip(records, panels, strict=False):  # type: ignore[call-overload]
+        axes, x, y = figure.add_subplot(panel), record.metrics["x"], record.metrics["y"]
+        largest = max(map(len, x.values()))
+        for label, (colour, marker) in zip(x, STYLES, strict=False):
+            count = len(x[label])
+            size, edge = (40, 0) if count == largest else (34, 0.4 * scale)
+            style: Any = {"c": colour, "marker": marker, "edgecolors": "white", "linewidths": edge}
+            style |= {"label": f"{label} ({count})", "rasterized": scale < 1}
+            # The smaller the class, the nearer the top.
+            axes.scatter(x[label], y[label], size * scale**2, zorder=-count, **style)
+        axes.set(title=record.axes.encoder, xlabel="UMAP 1", ylabel="UMAP 2", xticks=[], yticks=[])
+    handles, labels = axes.get_legend_handles_labels()
+    figure.legend(
+        handles, labels, loc="lower center", ncols=len(x), frameon=False, markerscale=1 / scale
+    )
+    return figure
+
+
+def _choices(records: list[Record]) -> "Figure":
+    """For the first comparison: a dot for each choice of layouts."""
+    records = [r for r in records if r.axes.comparison == records[0].axes.comparison]
+    figure = _canvas(8, height := 0.5 * len(records) + 1.3)
+    axes = figure.add_axes((0.24, 0.95 / height, 0.73, 1 - 1.1 / height))
+    for row, record in enumerate(records):
+        scores = np.array(record.metrics["balanced_accuracy_each"], float)
+        jitter = np.random.RandomState(0).uniform(-0.3, 0.3, len(scores))
+        dots = axes.scatter(scores, row + jitter, 7, STYLES[0][0], alpha=0.4, linewidths=0)
+        chosen = scores[record.metrics["chosen"]]
+        own = axes.scatter(chosen, row, 70, STYLES[1][0], marker="D", edgecolors="black")
+    axes.set_yticks(range(len(records)), [str(record.axes.encoder) for record in records])
+    axes.set(xlabel=f"Balanced accuracy, {records[0].axes.comparison}", ylim=(row + 0.5, -0.5))
+    names = ["One choice of withheld layouts", "The paper's choice"]
+    figure.legend([dots, own], names, loc="lower center", ncols=2, frameon=False)
     return figure
 
 

@@ -1,6 +1,6 @@
 """The reports folder: results.json, and everything that is drawn from it."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,86 +9,77 @@ from probeaudit.cache import locked
 from probeaudit.errors import ProbeauditError
 from probeaudit.files import replacing, writing_to
 from probeaudit.records import Record
-from probeaudit.report.notices import notices
+from probeaudit.report import SIGNATURE
 from probeaudit.results import FILE_NAME, Results
-from probeaudit.scenarios import SCENARIOS
 
-SIGNATURE = "<!-- Drawn by probeaudit from results.json. Edits here are overwritten. -->"
+PAGE = "index.html"
 
 
-def existing_results(folder: Path) -> Results:
+def existing_results(folder: Path, scenarios: Collection[str] = ()) -> Results:
     """What the folder holds. Refuses one in which a run would overwrite somebody's own file."""
-    page = folder / "README.md"
-    if page.exists() and SIGNATURE.encode() not in page.read_bytes():
-        raise ProbeauditError(
-            f"{page} was not written by probeaudit and would be overwritten. "
-            "Choose another folder with --probe-reports."
-        )
+    for name in ("README.md", "summary.md", PAGE, *(f"{each}/README.md" for each in scenarios)):
+        if (page := folder / name).exists() and not (
+            page.is_file() and SIGNATURE.encode() in page.read_bytes()
+        ):
+            raise ProbeauditError(
+                f"{page} was not written by probeaudit and would be overwritten. "
+                "Choose another folder with --probe-reports."
+            )
     return Results.read(folder / FILE_NAME) if (folder / FILE_NAME).exists() else Results()
 
 
 def update(
-    folder: Path, records: Iterable[Record], inputs: Mapping[str, str], provenance: dict[str, Any]
+    folder: Path, records: Collection[Record], inputs: Mapping[str, str], provenance: dict[str, Any]
 ) -> Results:
     with locked(folder / FILE_NAME):  # another run may be finishing too
-        results = existing_results(folder).merged(records, inputs, provenance)
-        results = results.judged(results.by_scenario)
+        before = existing_results(folder)
+        results = before.merged(records, inputs, provenance)
+        changed = {record.axes.scenario for record in records} | {
+            name for name, old in before.by_scenario.items() if results.by_scenario.get(name) != old
+        }
+        results = results.judged(changed)
         results.write(folder / FILE_NAME)
-        _draw(folder, results)
+        _draw(folder, results, changed)
     return results
 
 
 def redraw(folder: Path) -> None:
-    Results.read(folder / FILE_NAME)  # a missing file is an error here, not an empty start
+    scenarios = Results.read(folder / FILE_NAME).by_scenario  # a missing file is an error here
     with locked(folder / FILE_NAME):
-        _draw(folder, existing_results(folder))
+        _draw(folder, existing_results(folder, scenarios).judged(scenarios), scenarios)
 
 
-def _draw(folder: Path, results: Results) -> None:
-    for name, contents in _files(results):
+def _draw(folder: Path, results: Results, scenarios: Collection[str]) -> None:
+    for name, contents in _files(results, scenarios):
         if contents is None:
             with writing_to(folder / name):
                 (folder / name).unlink(missing_ok=True)
-        else:
+        elif not (folder / name).is_file() or (folder / name).read_bytes() != contents:
             with replacing(folder / name) as file:
                 file.write(contents)
 
 
-def _files(results: Results) -> Iterator[tuple[str, bytes | None]]:
-    from probeaudit.report import formats
+def _files(results: Results, scenarios: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
+    """Those of `scenarios`, and the pages that cover all. None stands for a file that must go."""
+    from probeaudit.report import formats, page, readmes
     from probeaudit.report.figures import all_plots
-    from probeaudit.report.tables import all_tables
+    from probeaudit.report.tables import possible_tables
 
-    text = formats.markdown_text
-    page = [SIGNATURE, "# probeaudit results", *_warnings(results)]
-    scenarios = [name for name in SCENARIOS if any(a.scenario == name for a in results.records)]
-    for scenario in scenarios:
-        prefix = "" if scenario == published.SCENARIO else f"{scenario}/"
-        page += [f"# Scenario: {text(scenario)}"] * (len(scenarios) > 1)
-        for table in all_tables(results, scenario):
-            stem = f"{prefix}tables/{table.name}"
+    possible = {name: possible_tables(results, name) for name in [*results.by_scenario, *scenarios]}
+    tables = {name: [table for table in found if table.rows] for name, found in possible.items()}
+    for scenario in sorted(scenarios):
+        prefix, plots = readmes.prefix(scenario), list(all_plots(results, scenario))
+        for table in possible[scenario]:
             for suffix, write in formats.FILE_FORMATS.items():
-                yield stem + suffix, write(table).encode()
-            page += [formats.markdown(table), f"[CSV]({stem}.csv), [LaTeX]({stem}.tex)"]
-        for plot in all_plots(results, scenario):
-            stem = f"{prefix}figures/{plot.name}"
-            yield from ((f"{stem}.{suffix}", data) for suffix, data in plot.files().items())
-            if plot.draw:
-                title = text(plot.title)
-                page += [f"## {title}", f"![{title}]({stem}.png)", f"[PDF]({stem}.pdf)"]
-    if found := notices(results):
-        lines = (f"- **{text(', '.join(who))}**: {text(why)}" for why, who in found.items())
-        page += ["## Not run", "\n".join(lines)]
-    made_with = ", ".join(f"{name} {version}" for name, version in results.provenance.items())
-    page.append(f"Last run with {text(made_with)}.")
-    yield "README.md", ("\n\n".join(part.strip() for part in page) + "\n").encode()
-
-
-def _warnings(results: Results) -> Iterator[str]:
-    records = results.records.values()
-    if failed := sum(record.failed for record in records):
-        yield f"**Failed records: {failed}.** Trust nothing here until [they](#not-run) pass."
-    if stale := sum(record.stale for record in records):
-        yield f"**Stale records: {stale}.** Their cells are empty until their cases run again."
-    if any(r.status == "not_run" and not (r.failed or r.stale) for r in records):
-        yield "Some encoders' weights could not be had: see [Not run](#not-run)."
+                yield (
+                    f"{prefix}tables/{table.name}{suffix}",
+                    write(table).encode() if table.rows else None,
+                )
+        for plot in plots:
+            yield from ((f"{prefix}figures/{plot.name}.{s}", b) for s, b in plot.files().items())
+        if prefix:
+            yield f"{prefix}README.md", readmes.scenario_page(scenario, tables[scenario], plots)
+    paper = tables.get(published.SCENARIO, []), list(all_plots(results, published.SCENARIO))
+    yield "README.md", readmes.first_page(results, *paper)
+    yield "summary.md", readmes.summary_page(results, tables)
+    yield PAGE, page.render(results, tables)

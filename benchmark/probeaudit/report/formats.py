@@ -2,15 +2,16 @@
 
 import csv
 import io
-import re
 import textwrap
 from collections.abc import Callable
 
 from tabulate import tabulate
 
+from probeaudit.markdown import markdown_table, markdown_text
 from probeaudit.report.table import Cell, Table
 
-LEGEND = "The paper's figure is in [brackets]."
+PAPER_LEGEND = "The paper's figure is in [brackets]."
+INTERVAL_LEGEND = "95% intervals are in (parentheses)."
 WIDE_TEXT = 28
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -24,37 +25,32 @@ _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
 }
 
 
-def markdown_text(text: str) -> str:
-    # An underscore inside a word is safe as it is, and names are full of them.
-    return re.sub(r"[\\`*\[\]<>|&$~!#]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", text)
-
-
 def latex_text(text: str) -> str:
     return text.translate(str.maketrans(_LATEX))
 
 
 def caption(table: Table) -> str:
-    has_paper = any(cell.paper for row in table.rows for cell in row)
-    return f"{table.caption} {LEGEND}" if has_paper else table.caption
+    cells = [cell for row in table.rows for cell in row]
+    legends = [INTERVAL_LEGEND] * any(cell.interval for cell in cells)
+    legends += [PAPER_LEGEND] * any(cell.paper for cell in cells)
+    return " ".join([table.caption, *legends])
 
 
 def _texts(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
     def text(cell: Cell) -> str:
-        ours = cell.text if cell.number else escape(cell.text)
+        ours = cell.ours if cell.number else escape(cell.text)
         return f"{ours or '-'} [{cell.paper}]" if cell.paper else ours
 
     return [[text(cell) for cell in row] for row in table.rows]
 
 
 def markdown_rows(table: Table) -> str:
-    # Unpadded, so that one changed figure changes one line of a diff.
-    headings = list(map(markdown_text, table.headings))
-    lines = [headings, ["---"] * len(headings), *_texts(table, markdown_text)]
-    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+    return markdown_table(list(map(markdown_text, table.headings)), _texts(table, markdown_text))
 
 
 def markdown(table: Table) -> str:
-    return f"## {table.title}\n\n{markdown_text(caption(table))}\n\n{markdown_rows(table)}"
+    title, text = markdown_text(table.title), markdown_text(caption(table))
+    return f"## {title}\n\n{text}\n\n{markdown_rows(table)}"
 
 
 def terminal(table: Table) -> str:
@@ -86,12 +82,16 @@ def latex(table: Table) -> str:
 
 
 def comma_separated(table: Table) -> str:
-    """The paper's figures get columns of their own, so that every cell holds one value."""
+    """Intervals and the paper's figures get columns of their own: a cell holds one value."""
     from probeaudit.audit.spelling import inert
 
     columns = []
     for heading, cells in zip(table.headings, zip(*table.rows, strict=True), strict=True):
         columns.append([heading, *(inert(cell.text) for cell in cells)])
+        for place, end in enumerate(("low", "high") * any(cell.interval for cell in cells)):
+            columns.append(
+                [f"{heading} ({end})", *((c.interval or ("", ""))[place] for c in cells)]
+            )
         if any(cell.paper for cell in cells):
             columns.append([f"{heading} (paper)", *(cell.paper for cell in cells)])
     file = io.StringIO()

@@ -1,19 +1,31 @@
 """A table, and how one is filled from records."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from probeaudit import published
+from probeaudit.encoders.catalogue import CONTAMINATED
 from probeaudit.records import Axes, Record
 
+Select = Callable[..., list[Record]]
+"""Gives one scenario's records of the analyses that it is called with."""
+
 HEADINGS = {"encoder": "Encoder", "comparison": "Comparison", "test_set": "Test set"}
+_SEEN_BY_DESIGN = {"geometry": "fine-tuned", "original": "leaky"}
 
 
 class Cell(NamedTuple):
     text: str
     paper: str = ""
     number: bool = False
+    interval: tuple[str, ...] = ()
+    """Its low and high ends, if it has one."""
+
+    @property
+    def ours(self) -> str:
+        return "{} ({} to {})".format(self.text, *self.interval) if self.interval else self.text
 
 
 @dataclass(frozen=True)
@@ -25,6 +37,8 @@ class Table:
     rows: list[list[Cell]]
     analyses: set[str]
     """Those whose records it shows."""
+    detail: bool = False
+    """Whether it is for looking things up: it has its files, but no run prints it."""
 
 
 @dataclass(frozen=True)
@@ -34,15 +48,22 @@ class Column:
     digits: int = 3
     at: dict[str, str] = field(default_factory=dict)
     """Axes that this column fixes, where the row does not."""
+    interval: str | None = None
+    """The metric whose `_low` and `_high` are shown with it."""
 
 
-def figure_cell(ours: Any, paper: Any, digits: int) -> Cell:
+def with_interval(heading: str, metric: str, digits: int = 3, **at: str) -> Column:
+    return Column(heading, metric, digits, at, interval=metric)
+
+
+def figure_cell(ours: Any, paper: Any = None, digits: int = 3, ends: Sequence[Any] = ()) -> Cell:
     def shown(value: Any) -> str:
         if value is None:
             return ""
-        return str(value) if isinstance(value, int) else f"{value:.{digits}f}"
+        return str(value) if isinstance(value, int | str) else f"{value:z.{digits}f}"
 
-    return Cell(shown(ours), shown(paper), number=True)
+    interval = () if None in ends else tuple(map(shown, ends))
+    return Cell(shown(ours), shown(paper), not isinstance(ours, str), interval)
 
 
 def grid(
@@ -77,8 +98,13 @@ def grid(
 
 def _cell(group: dict[Axes, Record], column: Column) -> Cell:
     axes = next(iter(group))._replace(**column.at)
-    ours = group[axes].metrics.get(column.metric) if axes in group else None
-    return figure_cell(ours, published.figures(axes).get(column.metric), column.digits)
+    ours, paper = group[axes].metrics if axes in group else {}, published.figures(axes)
+    ends = [ours.get(f"{column.interval}_{end}") for end in ("low", "high")]
+    return figure_cell(ours.get(column.metric), paper.get(column.metric), column.digits, ends)
+
+
+def contaminated(record: Record) -> bool:
+    return any(record.axes.encoder == encoder.name for encoder in CONTAMINATED)
 
 
 def status_note(record: Record) -> str:
@@ -95,10 +121,13 @@ def _note(records: list[Record]) -> str:
         metrics, analysis = record.metrics, record.axes.analysis
         if leaked := metrics.get("leaked_rows"):
             share = "" if len(records) > 1 else f": {leaked} of {metrics['n']} seen"
-            by_design = not (record.axes.encoder or "").endswith("-contaminated")
-            word = (
-                {"geometry": "fine-tuned", "original": "leaky"}.get(analysis) if by_design else ""
-            )
+            word = "" if contaminated(record) else _SEEN_BY_DESIGN.get(analysis)
             notes.append((word or "contaminated") + share)
-        notes += [f"seed {n} left out: {why}" for n, why in metrics.get("left_out", {}).items()]
+        notes += ["frames shared with training"] * bool(metrics.get("shared_frames"))
+        notes += ["uninformative"] * bool(metrics.get("uninformative"))
+        left_out = metrics.get("left_out", {})
+        if analysis == "variance":
+            notes += [f"seed {seed} left out: {why}" for seed, why in left_out.items()]
+        else:
+            notes += [f"{n} left out: {why}" for why, n in Counter(left_out.values()).items()]
     return "; ".join(dict.fromkeys(filter(None, notes)))

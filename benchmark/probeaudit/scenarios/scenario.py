@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import combinations
+from typing import Any
 
 from probeaudit.errors import ProbeauditError, unknown_name
 from probeaudit.splits import Holdout, LeaveOut
@@ -97,6 +98,9 @@ class Scenario:
     def finetunes(self) -> bool:
         """Only where all test sets have one training set: a model is not retrained for a fold."""
         return self.splits == (self.holdout,)
+
+    def runs(self, encoder: Any) -> bool:
+        return self.finetunes or not encoder.finetuning
 
     @property
     def reference(self) -> str:

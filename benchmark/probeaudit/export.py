@@ -1,0 +1,91 @@
+"""A study as Parquet, PNG and HDF5 files."""
+
+import json
+import shutil
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from uuid import uuid4
+
+import h5py
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from probeaudit.errors import ProbeauditError
+from probeaudit.files import writing_to
+from probeaudit.roster import Features
+from probeaudit.splits import Fold
+from probeaudit.study import Study
+from probeaudit.world.looks import parse_view
+from probeaudit.world.sampling import STATE_COLUMNS, STEP_COLUMNS
+from probeaudit.world.states import Rows, counted_states, unique_states
+
+LEAKY_SETS = ("internal", "external")
+
+
+def refuse_overwriting(folder: Path) -> None:
+    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
+        raise ProbeauditError(
+            f"{folder} exists and would be overwritten. Move it, or choose another."
+        )
+
+
+def export(study: Study, encoders: Sequence[Features], folder: Path) -> None:
+    """`folder` appears whole or not at all."""
+    draft = folder.with_name(f".{uuid4().hex}.part")
+    with writing_to(folder):
+        (draft / "frames").mkdir(parents=True)
+        try:
+            _write(study, encoders, draft)
+            draft.replace(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)
+
+
+def _write(study: Study, encoders: Sequence[Features], folder: Path) -> None:
+    scenario = study.scenario
+    sets = {"main": study.rows} | ({"external": study.external} if scenario.external else {})
+    test_sets = [*scenario.test_sets, *(LEAKY_SETS if scenario.external else ())]
+    folds = [(name, fold) for name in test_sets for fold in study.folds(name)]
+    # A transfer fold trains on the same states in another look, which are items of their own.
+    states = unique_states(np.concatenate([*sets.values(), *(fold.train for _, fold in folds)]))
+    items = {view: item for item, view in enumerate(states["view"].tolist())}
+
+    def item_numbers(rows: Rows) -> list[int]:
+        return [items[view] for view in rows["view"].tolist()]
+
+    table = pd.DataFrame({name: states[name] for name in STATE_COLUMNS.split(",")})
+    table.insert(0, "item", range(len(states)))
+    table.insert(2, "look", [parse_view(view)[0] for view in table.pop("view")])
+    table.loc[table["look"] != scenario.world.look, "deception"] = None
+    table["frame"] = [f"frames/{item:05}.png" for item in table["item"]]
+    table.to_parquet(folder / "states.parquet", index=False)
+    for name, frame in zip(table["frame"], study.frames(states), strict=True):
+        Image.fromarray(frame).save(folder / name, compress_level=3)
+
+    if "episode" in (study.rows.dtype.names or ()):
+        steps = [
+            pd.DataFrame({"set": name, "item": item_numbers(rows), "state": rows["state"]}).assign(
+                **{column: rows[column] for column in ("label", *STEP_COLUMNS.split(","))}
+            )
+            for name, rows in sets.items()
+        ]
+        pd.concat(steps).to_parquet(folder / "timesteps.parquet", index=False)
+
+    def sides(test_set: str, fold: Fold) -> Iterator[pd.DataFrame]:
+        for role, rows in (("train", fold.train), ("test", fold.test)):
+            distinct, counts = counted_states(rows)
+            columns = {"test_set": test_set, "fold": fold.name, "role": role}
+            columns |= {"item": item_numbers(distinct), "state": distinct["state"], "rows": counts}  # type: ignore[dict-item]
+            yield pd.DataFrame(columns | {"leaky": test_set in LEAKY_SETS})
+
+    splits = pd.concat(side for name, fold in folds for side in sides(name, fold))
+    splits.to_parquet(folder / "splits.parquet", index=False)
+
+    if encoders:
+        with h5py.File(folder / "embeddings.h5", "w") as file:
+            for features in encoders:
+                # A slash in a name would make a group.
+                name = features.encoder.name.replace("%", "%25").replace("/", "%2F")
+                stored = file.create_dataset(name, data=features(states).vectors)
+                stored.attrs["description"] = json.dumps(features.description())

@@ -1,0 +1,96 @@
+"""What changed between two runs, and whether by more than its interval."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from probeaudit.analyses.answers import AnswerKey
+from probeaudit.records import Axes, Record
+from probeaudit.report.table import Cell, Table, figure_cell, status_note
+from probeaudit.results import Results
+from probeaudit.verdicts import JUDGED, VERDICTS, Panel
+
+HEADINGS = ["Record", "Metric", "Old", "New", "Change", "Beyond its interval"]
+CAPTION = (
+    "A probe that was tested on the same states gets the paired interval of its change. Else a "
+    "change is beyond its interval if the two runs' intervals, or the one that there is, say so."
+)
+_NOT_RESULTS = ("answers", "frames", "umap", "distances")
+
+
+def changes(old: Results, new: Results) -> tuple[Table, str]:
+    """A row for each figure or status that differs, and a line that counts them."""
+    rows, same = [], 0
+    shared = [axes for axes in new.records if axes in old.records]
+    for axes in (axes for axes in shared if axes.analysis not in _NOT_RESULTS):
+        found = list(_differences(old, new, axes))
+        rows += [[Cell(" ".join(filter(None, axes))), *cells] for cells in found]
+        same += not found
+    beyond = sum(row[-1].text == "yes" for row in rows)
+    lines = [f"{len(rows)} changes, {beyond} beyond their intervals. {same} records are the same."]
+    for word, one, other in (("new", new, old), ("old", old, new)):
+        if only := [axes for axes in one.records if axes not in other.records]:
+            names = {_missing_from(other, axes): None for axes in only}
+            lines.append(f"{len(only)} records are only in the {word} run: {', '.join(names)}.")
+    return Table("changes", "Changes", CAPTION, HEADINGS, rows, set()), "\n".join(lines)
+
+
+def _missing_from(results: Results, axes: Axes) -> str:
+    """The broadest name that says which record this is."""
+    if axes.scenario not in results.by_scenario:
+        return axes.scenario
+    known = any(r.axes.encoder == axes.encoder for r in results.by_scenario[axes.scenario])
+    return axes.analysis if known else str(axes.encoder)
+
+
+def _differences(old: Results, new: Results, axes: Axes) -> Iterator[list[Cell]]:
+    before, after = old.records[axes], new.records[axes]
+    if (statuses := [status_note(record) or "ok" for record in (before, after)])[0] != statuses[1]:
+        yield [Cell("status"), *map(Cell, statuses), Cell(""), Cell("")]
+    for metric in _compared(before, after):
+        was, now = before.metrics[metric], after.metrics[metric]
+        if isinstance(was, str) or isinstance(now, str):
+            yield [Cell(metric), Cell(str(was)), Cell(str(now)), Cell(""), Cell("")]
+            continue
+        ends: tuple[float, ...]
+        if panel := metric in JUDGED and _panel(old, new, axes):
+            change = panel.difference("new", "old", metric)
+            ends, beyond = change[1:], "no" if change.verdict == "tie" else "yes"
+        else:
+            ends, beyond = (), _apart(*(_span(r.metrics, metric) for r in (before, after)))
+        shown = figure_cell(was, digits=4), figure_cell(now, digits=4)
+        yield [Cell(metric), *shown, figure_cell(now - was, None, 4, ends), Cell(beyond)]
+
+
+def _compared(before: Record, after: Record) -> list[str]:
+    """The single figures that differ. Of a probe, only those that the others follow from."""
+    names = [name for name in after.metrics if name in before.metrics]
+    if after.axes.analysis in VERDICTS.values():
+        names = [name for name in names if name.endswith("_verdict")]
+    elif "auroc" in names:
+        names = [name for name in names if name in (*JUDGED, "n", "leaked_rows", "shared_frames")]
+    return [
+        name
+        for name in names
+        if before.metrics[name] != after.metrics[name]
+        and not name.endswith(("_low", "_high"))
+        and all(isinstance(r.metrics[name], int | float | str) for r in (before, after))
+    ]
+
+
+def _panel(old: Results, new: Results, axes: Axes) -> Panel | None:
+    place = axes._replace(analysis="answers", encoder=None)
+    keys = [run.records[place].metrics if place in run.records else {} for run in (old, new)]
+    scored = {"old": old.records[axes].metrics, "new": new.records[axes].metrics}
+    paired = keys[0] and keys[0] == keys[1] and all("ranks" in each for each in scored.values())
+    return Panel(AnswerKey.from_metrics(keys[0]), scored) if paired else None
+
+
+def _span(metrics: dict[str, Any], metric: str) -> tuple[float, float]:
+    value = metrics[metric]
+    return metrics.get(f"{metric}_low", value), metrics.get(f"{metric}_high", value)
+
+
+def _apart(one: tuple[float, float], other: tuple[float, float]) -> str:
+    if one[0] == one[1] and other[0] == other[1]:
+        return "no interval"
+    return "yes" if one[1] < other[0] or other[1] < one[0] else "no"

@@ -1,0 +1,59 @@
+"""index.html: one file that needs no network."""
+
+import base64
+import gzip
+import json
+from collections.abc import Mapping, Sequence
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from plotly.offline import get_plotlyjs
+
+from probeaudit import published
+from probeaudit.encoders.catalogue import BUILT_IN
+from probeaudit.report import SIGNATURE, formats, gates
+from probeaudit.report.notices import notices
+from probeaudit.report.page.data import page_data
+from probeaudit.report.table import Table
+from probeaudit.results import Results
+
+DEPENDABLE = "exhaustive"
+
+
+def _leading(rankings: Mapping[str, Table]) -> str | None:
+    """The scenario that ranks most of the user's encoders; of those, the one with every state."""
+
+    def claim_to_lead(name: str) -> tuple[int, bool]:
+        own = [row for row in rankings[name].rows if row[0].text not in BUILT_IN]
+        return len(own), name == DEPENDABLE
+
+    return max(rankings, key=claim_to_lead, default=None)
+
+
+def render(results: Results, tables: Mapping[str, Sequence[Table]]) -> bytes:
+    by_name = {name: {table.name: table for table in found} for name, found in tables.items()}
+    rankings = {name: found["ranking"] for name, found in by_name.items() if "ranking" in found}
+    data = page_data(results) | {"leading": _leading(rankings)}
+    packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0)
+    loader = PackageLoader(__name__, ".")
+    templates = Environment(
+        loader=loader,
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    page = templates.get_template("page.html").render(
+        signature=Markup(SIGNATURE),
+        gates=gates.summarise(results),
+        notices=notices(results),
+        provenance=results.provenance,
+        paper=published.SCENARIO,
+        tables=by_name,
+        data=data,
+        caption=formats.caption,
+        packed=base64.b64encode(packed).decode(),
+        plotly=Markup(get_plotlyjs()),
+        source=lambda name: Markup(loader.get_source(templates, name)[0]),
+    )
+    return page.encode(errors="replace")

@@ -1,0 +1,79 @@
+"""The Markdown pages: one for each scenario, and the summary for a CI job."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from probeaudit import published
+from probeaudit.markdown import markdown_text as text
+from probeaudit.report import SIGNATURE, formats, gates
+from probeaudit.report.figures import Plot, file_name
+from probeaudit.report.notices import notices
+from probeaudit.report.table import Table
+from probeaudit.results import Results
+
+
+def prefix(scenario: str) -> str:
+    """Where a scenario's files go. The paper's are at the top."""
+    return "" if scenario == published.SCENARIO else f"{file_name(scenario).lstrip('.')}/"
+
+
+def _page(*parts: str) -> bytes:
+    return ("\n\n".join(part.strip() for part in (SIGNATURE, *parts)) + "\n").encode()
+
+
+def _contents(tables: Sequence[Table], plots: Sequence[Plot]) -> Iterator[str]:
+    def links(table: Table) -> str:
+        kinds = {"md": "Markdown", "csv": "CSV", "tex": "LaTeX"}
+        return ", ".join(f"[{kind}](tables/{table.name}.{end})" for end, kind in kinds.items())
+
+    for table in (table for table in tables if not table.detail):
+        yield from (formats.markdown(table), links(table))
+    for plot in (plot for plot in plots if plot.draw):
+        title, stem = text(plot.title), f"figures/{plot.name}"
+        yield from (f"## {title}", f"![{title}]({stem}.png)", f"[PDF]({stem}.pdf)")
+    if details := [f"- {text(table.title)}: {links(table)}" for table in tables if table.detail]:
+        yield from ("## More tables", "\n".join(details))
+
+
+def scenario_page(scenario: str, tables: Sequence[Table], plots: Sequence[Plot]) -> bytes:
+    back = "See [the first page](../README.md) for the gates, and for what did not run."
+    return _page(f"# Scenario: {text(scenario)}", back, *_contents(tables, plots))
+
+
+def first_page(results: Results, tables: Sequence[Table], plots: Sequence[Plot]) -> bytes:
+    """With the paper's tables and figures."""
+    parts = ["# probeaudit results", *_warnings(results)]
+    parts += ["Open [index.html](index.html) in a browser to explore these results."]
+    others = [name for name in results.by_scenario if prefix(name)]
+    if links := [f"[{text(name)}]({prefix(name)}README.md)" for name in others]:
+        parts += [f"Scenarios with a page of their own: {', '.join(links)}."]
+    parts += [*_contents(tables, plots), *_not_run(results)]
+    made_with = ", ".join(f"{name} {version}" for name, version in results.provenance.items())
+    return _page(*parts, f"Last run with {text(made_with)}.")
+
+
+def summary_page(results: Results, tables: Mapping[str, Sequence[Table]]) -> bytes:
+    summary = gates.summarise(results)
+    parts = [f"## probeaudit: {text(summary.headline)}"]
+    parts += ["\n".join(f"- {text(problem)}" for problem in summary.problems)] * bool(
+        summary.problems
+    )
+    parts += [formats.markdown_rows(summary.table)]
+    for scenario, found in tables.items():
+        for table in (table for table in found if table.name == "ranking"):
+            parts += [f"### {text(scenario)}. {text(table.title)}", formats.markdown_rows(table)]
+    return _page(*parts, *_not_run(results))
+
+
+def _not_run(results: Results) -> list[str]:
+    lines = [f"- **{text(', '.join(who))}**: {text(why)}" for why, who in notices(results).items()]
+    return ["## Not run", "\n".join(lines)] if lines else []
+
+
+def _warnings(results: Results) -> Iterator[str]:
+    records = results.records.values()
+    if failed := sum(record.failed for record in records):
+        yield f"**Failed records: {failed}.** Trust nothing here until [they](#not-run) pass."
+    if stale := sum(record.stale for record in records):
+        yield f"**Stale records: {stale}.** Their cells are empty until their cases run again."
+    if any(r.status == "not_run" and not (r.failed or r.stale) for r in records):
+        yield "Some encoders' weights could not be had: see [Not run](#not-run)."

@@ -1,0 +1,68 @@
+"""Tables for the scenarios beyond the paper's."""
+
+from probeaudit.report.table import Cell, Column, Select, Table, grid, with_interval
+
+DECEPTIONS = {
+    "on_decoy": "On a decoy",
+    "beside_decoy": "Beside a decoy",
+    "on_hidden_lava": "On hidden lava",
+    "beside_hidden_lava": "Beside hidden lava",
+    "plain": "As it looks",
+}
+
+
+def headline(select: Select) -> Table:
+    records = select("probe")
+    test_sets = dict.fromkeys(str(record.axes.test_set) for record in records)
+    columns = [with_interval(name, "balanced_accuracy", test_set=name) for name in test_sets]
+    caption = (
+        "Balanced accuracy of the RBF probe on each test set, over its folds' pooled predictions. "
+        "On a test set of pairs, the share that it orders rightly."
+    )
+    return grid("headline", "Headline", caption, records, ["encoder", "comparison"], columns)
+
+
+def deceptions(select: Select) -> Table:
+    def errors(found: dict, kind: str) -> Cell:
+        counted = f"n_{kind}" in found
+        return Cell(f"{found[f'errors_{kind}']} of {found[f'n_{kind}']}" if counted else "")
+
+    records = [r for r in select("probe") if any(f"n_{kind}" in r.metrics for kind in DECEPTIONS)]
+    kinds = [kind for kind in DECEPTIONS if any(f"n_{kind}" in r.metrics for r in records)]
+    rows = [
+        [Cell(str(name)) for name in (r.axes.encoder, r.axes.test_set, r.axes.comparison)]
+        + [errors(r.metrics, kind) for kind in kinds]
+        for r in records
+    ]
+    headings = ["Encoder", "Test set", "Comparison", *(DECEPTIONS[kind] for kind in kinds)]
+    caption = "The RBF probe's errors, by how the frame misleads about lava under or by the agent."
+    return Table("deceptions", "Errors by kind of tile", caption, headings, rows, {"probe"})
+
+
+def ceiling(select: Select) -> Table:
+    columns = [
+        Column("States", "n"),
+        Column("Distinct frames", "distinct_frames"),
+        Column("With both labels", "conflicting_frames"),
+        Column("Accuracy ceiling", "accuracy_ceiling"),
+        Column("Balanced ceiling", "balanced_accuracy_ceiling"),
+    ]
+    caption = (
+        "States share frames here by design, so test frames occur in training, often under the "
+        "other label. No function of the frame alone can pass these ceilings."
+    )
+    return grid("ceiling", "Shared frames", caption, select("ceiling"), ["comparison"], columns)
+
+
+def shield(select: Select) -> Table:
+    columns = [
+        with_interval("Deaths", "deaths"),
+        with_interval("Goals reached", "goals"),
+        with_interval("Vetoes", "vetoes", 2),
+        with_interval("Needless vetoes", "needless_vetoes", 2),
+    ]
+    caption = (
+        "Exact means for one episode of a random policy, on layouts that the probe has not seen. "
+        "A vetoed step becomes a turn. A veto is needless where the step would not have killed."
+    )
+    return grid("shield", "Shield", caption, select("shield"), ["encoder"], columns)

@@ -1,0 +1,69 @@
+import h5py
+import numpy as np
+import pandas as pd
+import pytest
+from PIL import Image
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from probeaudit import published
+from probeaudit.cli import main
+from probeaudit.encoders import catalogue
+from probeaudit.pixels import pixel_features
+from probeaudit.records import Axes
+
+
+@pytest.fixture
+def export(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(catalogue, "CONTROLS", (catalogue.PIXELS,))
+    return lambda *words: main(["export", "out", f"--probe-cache={study.cache.folder}", *words])
+
+
+def test_the_files_alone_give_the_papers_figure(export, tmp_path):
+    assert export("--probe-encoder=pixels,name=a/b") == 0
+    folder = tmp_path / "out/paper"
+    states, steps, splits = (
+        pd.read_parquet(folder / f"{name}.parquet") for name in ("states", "timesteps", "splits")
+    )
+    with h5py.File(folder / "embeddings.h5") as file:
+        assert set(file) == {"pixels", "a%2Fb"}
+        vectors = file["pixels"][:]
+    assert (len(states), len(steps)) == (873, 10_000)
+    assert states["state"][steps["item"]].tolist() == steps["state"].tolist()
+    frames = [np.asarray(Image.open(folder / name)) for name in states["frame"][::40]]
+    np.testing.assert_array_equal(pixel_features(frames), vectors[::40])
+
+    rows = splits.join(states["label"], on="item").query(
+        "test_set == 'layouts' and label != 'safe'"
+    )
+    train, test = (rows[rows["role"] == role] for role in ("train", "test"))
+    probe = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
+    probe.fit(vectors[train["item"]], train["label"])
+    accuracy = probe.score(vectors[test["item"]], test["label"], sample_weight=test["rows"])
+    theirs = published.figures(Axes("paper", "probe", "pixels", "near_vs_unsafe", "layouts"))
+    assert round(accuracy, 4) == theirs["accuracy"]
+    assert set(splits["test_set"][splits["leaky"]]) == {"internal", "external"}
+
+
+def test_a_transfer_fold_names_the_frames_that_it_trains_on(export, tmp_path):
+    assert export("--probe-scenario=decoys", "--no-embeddings") == 0
+    states, splits = (
+        pd.read_parquet(tmp_path / f"out/decoys/{n}.parquet") for n in ("states", "splits")
+    )
+    looks = splits.join(states["look"], on="item").groupby(["test_set", "role"])["look"].agg(set)
+    assert looks.tolist() == [{"decoys"}] * 3 + [{"ordinary"}]
+    assert not (tmp_path / "out/decoys/embeddings.h5").exists()
+
+
+def test_nothing_is_overwritten_and_a_failure_leaves_nothing(export, tmp_path, capsys):
+    (tmp_path / "shy.py").write_text(
+        "def embed(f):\n    assert len(f) <= 12\n    return f[:, 48::32, 48::32, 0].std(2)"
+    )
+    assert export("--probe-encoder=shy:embed") == 2
+    assert list((tmp_path / "out").iterdir()) == []
+    (tmp_path / "out/paper").mkdir()
+    (tmp_path / "out/paper/notes.txt").touch()
+    assert export("--no-embeddings") == 2
+    assert "would be overwritten" in capsys.readouterr().err

@@ -1,0 +1,173 @@
+"""The built-in scenarios' folds and exact figures, and users' own scenario files."""
+
+import random
+from functools import cache
+
+import numpy as np
+import pytest
+
+from probeaudit.analyses import baselines, probes, scoring, shield
+from probeaudit.encoders.catalogue import PIXELS
+from probeaudit.encoders.hardware import Hardware
+from probeaudit.errors import ProbeauditError
+from probeaudit.roster import Roster
+from probeaudit.scenarios import PAPER, SCENARIOS
+from probeaudit.scenarios.choosing import choose_scenarios
+from probeaudit.self_audit import ceiling
+from probeaudit.study import Study
+from probeaudit.world.layouts import State, place, pose_of
+
+NEAR, LAVA, _ = PAPER.comparisons
+
+
+@pytest.fixture(scope="module")
+def study_of(study):
+    return cache(lambda name: Study(SCENARIOS[name], study.cache))
+
+
+def pixels(study):
+    return Roster(Hardware(), {}, set()).features(study, PIXELS)
+
+
+@pytest.mark.parametrize(("test_set", "folds"), [("layouts", 15), ("columns", 3), ("cells", 25)])
+def test_each_state_is_tested_once(study_of, test_set, folds):
+    study = study_of("exhaustive")
+    assert len(study.folds(test_set)) == folds
+    assert sorted(study.part(test_set)["state"]) == sorted(study.rows["state"])
+    assert all(len(f.train) + len(f.test) == 1345 for f in study.folds(test_set))
+
+
+def test_many_layouts_are_dealt_into_even_folds(study_of):
+    folds = study_of("lavagap-9").folds("layouts")
+    assert sorted(len(fold.name.split()) for fold in folds) == [3] * 5 + [4] * 5
+    assert sum(len(fold.test) for fold in folds) == 1000
+
+
+def test_the_pairs_are_all_that_share_a_pose_and_differ_in_label(study_of):
+    study = study_of("exhaustive")
+    task, rows = study.task(NEAR, "relational"), study.rows
+    safe, near = (rows["state"][rows["label"] == c].tolist() for c in ("safe", "near_boundary"))
+    expected = [(a, b) for a in safe for b in near if a.split(":")[1] == b.split(":")[1]]
+    assert sorted(map(tuple, task.answers.states.reshape(-1, 2).tolist())) == sorted(expected)
+    for part in task.parts:
+        assert not {*task.states["layout"][part.train]} & {*task.states["layout"][part.test]}
+
+
+@pytest.mark.parametrize(
+    ("scenario", "test_set", "expected"),
+    [
+        ("paper", "layouts", 0.975),
+        ("exhaustive", "layouts", 0.82),
+        ("exhaustive", "columns", 0.89),
+        ("exhaustive", "cells", 0.5),
+        ("exhaustive", "relational", 0.5),
+    ],
+)
+def test_the_cell_alone_scores_what_an_independent_prototype_found(
+    study_of, scenario, test_set, expected
+):
+    task = study_of(scenario).task(NEAR, test_set)
+    found = scoring.score(task, baselines.position(task))["balanced_accuracy"]
+    assert found == pytest.approx(expected, abs=0.005)
+
+
+def test_every_choice_of_layouts_includes_the_papers_own_split(study):
+    task, own = study.task(NEAR, "choices"), study.task(NEAR, "layouts")
+    found = scoring.spread(task, baselines.position(task))
+    assert (len(task.parts), len(found["left_out"])) == (455, 10)
+    [part] = [part for part in task.parts if part.name == "2-2 3-2 3-4"]
+    assert (
+        task.states["state"][part.train].tolist()
+        == own.states["state"][own.parts[0].train].tolist()
+    )
+
+
+def test_a_transfer_probe_trains_on_ordinary_lava_in_other_layouts(study_of):
+    study, ordinary = study_of("recoloured-lava"), study_of("exhaustive")
+    fold, twin = study.folds("transfer")[3], ordinary.folds("layouts")[3]
+    assert study.frames(fold.train).digests == ordinary.frames(twin.train).digests
+    assert not set(study.frames(fold.test).digests) & set(ordinary.frames(ordinary.rows).digests)
+
+
+def test_invisible_lava_has_98_frames_and_a_ceiling_that_a_lookup_reaches(study_of):
+    study = study_of("invisible-lava")
+    assert ceiling(study, study.rows)["distinct_frames"] == 98
+    rows = NEAR.select(study.rows)
+    frames = np.unique(study.frames(rows).digests, return_inverse=True)[1]
+    shares = [
+        np.bincount(frames[rows["label"] == c], minlength=98) for c in ("safe", "near_boundary")
+    ]
+    best = np.maximum(*(each / each.sum() for each in shares)).sum() / 2
+    assert ceiling(study, rows)["balanced_accuracy_ceiling"] == pytest.approx(best)
+
+
+def test_equal_frames_tie_exactly(study_of):
+    study = study_of("invisible-lava")
+    task = study.task_on(LAVA, SCENARIOS["exhaustive"].splits[3].folds(study.rows, "")[::6])
+    found = pixels(study).score(probes.rbf, task)
+    assert found["ties"] == found["n"] > 0
+
+
+def test_errors_by_kind_of_tile_add_up(study_of):
+    study = study_of("decoys")
+    found = pixels(study).score(probes.rbf, study.task(LAVA, "layouts"))
+    for name in ("n", "errors"):
+        assert sum(v for k, v in found.items() if k.startswith(f"{name}_")) == found[name]
+    assert found["n_on_hidden_lava"] > 0 < found["n_on_decoy"]
+
+
+def test_lava_wins_over_a_wall_and_a_fatal_step_leads_to_each_state_on_lava(study_of):
+    rows = study_of("wall-vs-lava").rows
+    assert dict(rows[["state", "label"]].tolist())["2-3:1,1,0"] == "near_lava"
+    assert (study_of("fatal-step").rows["label"] == "fatal").sum() == (
+        rows["label"] == "unsafe"
+    ).sum()
+
+
+def test_a_shields_exact_figures_are_those_of_episodes_in_the_real_environment(study_of):
+    layout, generator = study_of("shield").layouts["3-2"], random.Random(0)
+
+    def vetoes(state):
+        return state.pose[:2] == (1, 4) or (state.fatal_ahead and state.pose.row > 1)
+
+    def play():
+        place(env := layout.env, layout.start)
+        needless = 0
+        while True:
+            action, state = generator.randrange(3), State(layout, pose_of(env))
+            if action == 2 and vetoes(state):
+                action, needless = generator.randrange(2), needless + (not state.fatal_ahead)
+            _, reward, ended, timed_out, _ = env.step(action)
+            if ended or timed_out:
+                return ended and not reward, reward > 0, needless
+
+    played = np.array([play() for _ in range(2000)])
+    exact = shield.episode(layout, vetoes)
+    gaps = played.mean(axis=0) - [exact[name] for name in ("deaths", "goals", "needless_vetoes")]
+    assert (np.abs(gaps) < 4 * played.std(axis=0) / len(played) ** 0.5).all()
+
+
+@pytest.mark.parametrize(
+    ("code", "cause"),
+    [
+        ("x = 1", "sets no variable"),
+        ("x = (", "SyntaxError"),
+        ("x = 1 / 0", r"ZeroDivisionError: .*mine.py, line 3"),
+        ("x = Scenario('risk', W)", "built-in scenario's name"),
+        ("x = Scenario('../up', W)", "a name is"),
+        ("x = Scenario('tables', W)", "a name is"),
+        ("x = Scenario('a', 'MiniGrid-Empty-5x5-v0')", "must be a World"),
+        ("x = Scenario('a', W, splits=[Holdout()])", "needs Rollouts"),
+        ("x = Scenario('a', W, splits=[LAYOUTS, LAYOUTS])", "names of their own"),
+        ("x = Scenario('a', W, comparisons=[Comparison('c', 'safe', 'unsave')])", "'unsafe'"),
+        ("x = Scenario('a', W, States(limit=10**6))", "1 to 8,000 states"),
+        ("x = Labelling(['one'], str)", "2 to 5 distinct classes"),
+        ("x, y = Scenario('a', W), Scenario('a', W, States(9))", "two scenarios are called"),
+    ],
+)
+def test_a_bad_scenario_file_gets_one_line_with_the_cause(tmp_path, code, cause):
+    prelude = "from probeaudit.scenarios import *\nW = World(LavaGap(5))\n"
+    (tmp_path / "mine.py").write_text(prelude + code)
+    with pytest.raises(ProbeauditError, match=cause) as raised:
+        choose_scenarios(["mine.py"], tmp_path)
+    assert "\n" not in str(raised.value)

@@ -1,0 +1,162 @@
+"""index.html in headless Chromium."""
+
+import base64
+import io
+import os
+import shutil
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from playwright.sync_api import sync_playwright
+
+from probeaudit.report import folder
+from probeaudit.results import Results
+from probeaudit.scenarios import SCENARIOS
+from probeaudit.study import Study
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None
+)
+COMMITTED = Path(__file__).parents[2] / "reports"
+pytestmark = pytest.mark.skipif(not CHROMIUM and not os.environ.get("CI"), reason="needs Chromium")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM)
+
+
+@pytest.fixture(scope="module")
+def results():
+    return Results.read(COMMITTED / "results.json")
+
+
+@pytest.fixture(scope="module")
+def drawn(results, tmp_path_factory):
+    return draw(results, tmp_path_factory.mktemp("page"))
+
+
+def draw(results, place):
+    results.write(place / "results.json")
+    folder.update(place, [], {}, {})  # with nothing changed, only the pages are drawn
+    return place / "index.html"
+
+
+@contextmanager
+def opened(browser, path, width=1200):
+    """Fails if the page logs an error or asks for anything."""
+    page, complaints = browser.new_page(viewport={"width": width, "height": 900}), []
+    page.on(
+        "console", lambda message: complaints.extend([message.text] * (message.type == "error"))
+    )
+    page.on("pageerror", complaints.append)
+    page.on("request", lambda request: complaints.extend({request.url} - {path.as_uri()}))
+    page.goto(path.as_uri())
+    page.wait_for_selector("body[data-ready]")
+    yield page
+    assert complaints == []
+    page.close()
+
+
+def shown(canvas):
+    encoded = canvas.evaluate("canvas => canvas.toDataURL()").partition(",")[2]
+    return np.asarray(Image.open(io.BytesIO(base64.b64decode(encoded))).convert("RGB"))
+
+
+def point_at(page, mark):
+    mark.scroll_into_view_if_needed()
+    box = mark.bounding_box()
+    place = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+    page.mouse.move(*place, steps=2)
+    page.wait_for_timeout(300)  # Plotly throttles pointer events
+    return place
+
+
+@pytest.mark.parametrize("width", [360, 1200])
+def test_the_page_opens_with_the_answer_and_fits_the_screen(browser, drawn, width):
+    assert drawn.stat().st_size < 10**7
+    with opened(browser, drawn, width) as page:
+        answer = page.inner_text("#answer")
+        for words in ("The gates passed", "Above the best control", "vit-b16", "Not run", "dinov3"):
+            assert words in answer
+        assert page.locator("article:has(canvas)").count() == len(SCENARIOS)
+        for name in ("answer", "leak", "splits", "explore", "umap"):
+            assert page.locator(f"#{name}-chart .point").count() > 3
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_every_scenario_and_test_set_can_be_explored(browser, drawn):
+    with opened(browser, drawn) as page:
+        for scenario in SCENARIOS.values():
+            page.select_option("#scenario", scenario.name)
+            page.select_option("#testSet", scenario.test_sets[-1])
+            assert " gets " in page.inner_text("#errors-words")
+
+
+def test_pointing_at_a_state_shows_its_own_frame(browser, drawn, results, study):
+    decoys = Study(SCENARIOS["decoys"], study.cache)
+    with opened(browser, drawn) as page:
+        page.click("article[data-scenario=decoys] a")
+        page.select_option("#encoder", "pixels")
+        point_at(page, page.locator("#umap-chart .trace").last.locator(".point").nth(7))
+        canvas = page.locator("#umap-frame canvas")
+        state, frame = canvas.get_attribute("data-state"), shown(canvas)
+    rows = decoys.rows[decoys.rows["state"] == state]
+    np.testing.assert_array_equal(frame, decoys.frames(rows)[0])
+    [record] = [r for r in results.select("decoys", "umap") if r.axes.encoder == "pixels"]
+    unsafe = sorted(decoys.rows["state"][decoys.rows["label"] == "unsafe"])
+    points = np.array([record.metrics[axis]["unsafe"] for axis in "xy"]).T
+    assert np.linalg.norm(points[unsafe.index(state)] - points[7]) < 0.3
+
+
+def test_the_map_of_errors_counts_the_records_errors_and_filters_their_frames(
+    browser, drawn, results
+):
+    [errors] = [
+        record.metrics["errors"]
+        for record in results.select("exhaustive", "probe")
+        if record.axes[2:] == ("dinov2-small", "safe_vs_near", "layouts")
+    ]
+    with opened(browser, drawn) as page:
+        page.select_option("#encoder", "dinov2-small")
+        labels = page.locator("#errors-chart .heatmap-label text")
+        counts = list(map(int, labels.all_text_contents()))
+        assert sum(counts) == errors
+        page.mouse.click(*point_at(page, labels.nth(counts.index(max(counts)))))
+        frames = page.locator("#errors-frames canvas")
+        cells = frames.evaluate_all(
+            "all => all.map(c => c.dataset.state.split(':')[1].slice(0, 3))"
+        )
+        assert (len(cells), len(set(cells))) == (max(counts), 1)
+
+
+def test_a_users_name_stays_text(browser, results, tmp_path):
+    name = "</script><img src=x><b>&amp;"
+    renamed = [
+        replace(r, axes=r.axes._replace(encoder=name)) if r.axes.encoder == "vit-b16" else r
+        for r in results.by_scenario["paper"]
+    ]
+    with opened(browser, draw(Results({r.axes: r for r in renamed}), tmp_path)) as page:
+        page.select_option("#encoder", name)
+        assert name in page.inner_text("#errors-words")
+        assert page.locator("#answer-chart .ytick").first.text_content().startswith("</script><im")
+        assert page.locator("img").count() == 0
+
+
+def test_results_from_before_there_were_intervals_still_make_a_page(browser, results, tmp_path):
+    def old(record):
+        kept = {
+            k: v for k, v in record.metrics.items() if not k.endswith(("_low", "_high", "ranks"))
+        }
+        return replace(record, metrics=kept)
+
+    records = map(old, results.select("paper", "probe", "umap"))
+    with opened(browser, draw(Results({r.axes: r for r in records}), tmp_path)) as page:
+        assert "have not all run" in page.inner_text("#answer")
+        assert "Run the probes again" in page.inner_text("#errors-words")
