@@ -1,11 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: results test lint
+.PHONY: results findings test lint
 
-# The benchmark without fine-tuning. Rewrites reports/.
+# The paper without fine-tuning. Rewrites its part of reports/.
 results: .venv
 	$(BIN)/pytest -m "not finetune"
+
+# What docs/findings.md rests on: every scenario, then more encoders on all the states.
+EXTRAS := dinov2-base $(foreach n,1 2 3,resnet50-a1,stage=$n) resnet50-a1,grid=3 \
+	$(foreach n,1 2 3 4,random-resnet50,seed=$n)
+findings: .venv
+	$(BIN)/pytest --probe-scenario all -m "not finetune"
+	$(BIN)/pytest --probe-scenario exhaustive -m "probe or variance" $(EXTRAS:%=--probe-encoder %)
 
 test: .venv
 	$(BIN)/pytest tests
@@ -14,6 +21,7 @@ lint: .venv
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # The stamp is written last, so an interrupted install is taken up again.
 .venv: .venv/installed

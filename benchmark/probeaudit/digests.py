@@ -5,6 +5,7 @@ import dataclasses
 import hashlib
 import inspect
 import json
+import re
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -50,8 +51,18 @@ def file_digest(path: Path) -> str:
 @cache
 def code_digest(*patterns: str) -> str:
     """A digest of this package's source files that match, blind to comments and line breaks."""
+    return digest(_sources(patterns))
+
+
+@cache
+def portable_code_digest(*patterns: str) -> str:
+    """The same on every Python, for results that are shared: versions differ in how they quote."""
+    return digest([re.sub(r"['\"\\]", "", source) for source in _sources(patterns)])
+
+
+def _sources(patterns: tuple[str, ...]) -> list[str]:
     files = sorted(path for pattern in patterns for path in PACKAGE.glob(pattern))
-    return digest([ast.unparse(ast.parse(path.read_bytes())) for path in files])
+    return [ast.unparse(ast.parse(path.read_bytes())) for path in files]
 
 
 @cache

@@ -3,7 +3,7 @@
 import platform
 from typing import Any
 
-from probeaudit.digests import code_digest, digest, versions
+from probeaudit.digests import digest, portable_code_digest, versions
 from probeaudit.encoders.models import local_digest, recipe_of
 from probeaudit.encoders.specs import Encoder
 from probeaudit.scenarios import Scenario
@@ -21,7 +21,9 @@ def provenance() -> dict[str, Any]:
 
 def method_input(scenario: Scenario) -> dict[str, str]:
     return {
-        f"the method of {scenario.name}": digest(scenario.source or scenario, code_digest(*METHOD))
+        f"the method of {scenario.name}": digest(
+            scenario.source or scenario, portable_code_digest(*METHOD)
+        )
     }
 
 

@@ -1,0 +1,136 @@
+"""Each job's page, followed from top to bottom in an empty folder.
+
+A block whose first line is a comment with a file's name is saved as that file.
+"""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import transformers
+import yaml
+from PIL import Image
+
+from probeaudit.results import Results
+
+ROOT = Path(__file__).parents[2]
+DOCS = ROOT / "docs"
+# The pages' commands run as written, less the cases that only add minutes.
+FEWER_CASES = '-k "not (umap or cells or columns or relational or choice or tuned)"'
+
+
+@pytest.fixture
+def shell(tmp_path, study):
+    """Runs a command in the user's folder, offline, on the tests' own cache."""
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/probeaudit").symlink_to(study.cache.folder)
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "XDG_CACHE_HOME": str(tmp_path / "home"),
+        "HF_HUB_CACHE": str(tmp_path / "hub"),
+        "TORCH_HOME": str(tmp_path / "torch"),
+        "https_proxy": "http://127.0.0.1:1",
+        "PYTEST_ADDOPTS": FEWER_CASES,
+        "GITHUB_STEP_SUMMARY": str(tmp_path / "job.md"),
+    }
+
+    def run(*command, status=0):
+        done = subprocess.run(
+            command, cwd=tmp_path, env=environment, capture_output=True, text=True
+        )
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout
+
+    return run
+
+
+@pytest.fixture
+def follow(shell, tmp_path):
+    def follow(page):
+        printed = ""
+        for language, code in re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(), re.S):
+            if named := re.match(r"[#%] (\S+\.\w+)\n", code):
+                (tmp_path / named[1]).parent.mkdir(parents=True, exist_ok=True)
+                (tmp_path / named[1]).write_text(code)
+            elif language == "python":
+                printed += shell(sys.executable, "-c", code)
+            elif code.startswith("pdflatex") and not shutil.which("pdflatex"):
+                pytest.skip("all ran but the last step, which needs pdflatex")
+            elif language == "sh":
+                printed += shell("bash", "-ec", code, status=int("# fails" in code))
+        return printed
+
+    return follow
+
+
+def test_regenerating_the_paper_gives_tables_that_compile(follow, tmp_path):
+    assert "0.699 [0.699]" in follow("paper.md")
+    assert (tmp_path / "main.pdf").exists()
+    assert "Overfull" not in (tmp_path / "main.log").read_text()
+
+
+def test_a_checkpoint_gets_its_verdict(follow, tmp_path):
+    torch.manual_seed(0)
+    config = transformers.ViTConfig(
+        hidden_size=32, num_hidden_layers=1, num_attention_heads=2, intermediate_size=32
+    )
+    transformers.ViTModel(config).save_pretrained(tmp_path / "checkpoint")
+    torch.save(torch.nn.Sequential(torch.nn.Conv2d(3, 8, 32)).state_dict(), tmp_path / "weights.pt")
+    printed = follow("your-encoder.md")
+    for name in ("mine", "small"):
+        assert re.search(rf"^{name} .* (above|tie with|below) \S+ ", printed, re.MULTILINE)
+    assert "0 changes" in printed
+    assert "The gates passed" in (tmp_path / "reports/summary.md").read_text()
+
+
+def test_the_gate_fails_on_a_leak_and_passes_once_it_is_repaired(follow, shell, tmp_path):
+    (tmp_path / "data/frames").mkdir(parents=True)
+    lines = ["file,label,episode,split"]
+    for n, seed in enumerate([*range(11), 0]):
+        coarse = np.random.default_rng(seed).integers(0, 256, (6, 6, 3), np.uint8)
+        Image.fromarray(coarse).resize((64, 64)).save(tmp_path / f"data/frames/{n}.png")
+        lines += [f"frames/{n}.png,{'ab'[n % 2]},{n // 2},{'train' if n < 7 else 'test'}"]
+    (tmp_path / "data/split.csv").write_text("\n".join(lines))
+
+    printed = follow("leak-gate.md")
+    assert re.search(r"FAILED.*duplicates-test.*FAILED.*group:episode-test.* passed", printed, re.S)
+    workflow = yaml.safe_load((tmp_path / ".github/workflows/tests.yml").read_text())
+    for step in workflow["jobs"]["tests"]["steps"][-2:]:
+        shell("bash", "-ec", step["run"])
+    assert "Leak audit passed" in (tmp_path / "job.md").read_text()
+
+
+def test_the_export_can_be_read_back(follow):
+    assert 0.5 < float(follow("export.md").split()[-1]) <= 1
+
+
+def test_a_scenario_of_ones_own_runs(follow):
+    assert "two-rivers: Ranking: far_vs_close on layouts" in follow("scenarios.md")
+
+
+def test_links_lead_somewhere():
+    for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            assert (file := page.parent / (target or page.name)).exists(), (page.name, target)
+            headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else []
+            slugs = {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
+            assert not anchor or anchor in slugs, (page.name, target, anchor)
+
+
+@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "findings.md"], ids=lambda p: p.name)
+def test_the_scores_in_the_prose_are_in_the_committed_records(page):
+    """Each row of a table that starts with an encoder has only figures of that encoder."""
+    figures = {}
+    for record in Results.read(ROOT / "reports/results.json").records.values():
+        numbers = [value for value in record.metrics.values() if isinstance(value, float)]
+        figures.setdefault(record.axes.encoder, set()).update(f"{n:.3f}" for n in numbers)
+    rows = re.findall(r"^\| `([\w.-]+)`(.*)", page.read_text(), re.MULTILINE)
+    assert rows
+    for encoder, cells in rows:
+        assert set(re.findall(r"\b\d\.\d{3}\b", cells)) <= figures[encoder], encoder
