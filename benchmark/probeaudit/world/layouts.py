@@ -5,6 +5,7 @@ from collections import defaultdict
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
+from statistics import fmean
 from typing import Any
 
 from probeaudit.errors import ProbeauditError
@@ -80,7 +81,7 @@ class Layout:
             risk = {pose: float(self.tile(pose) == "lava") for pose in self.moves}
             for _ in range(horizon):
                 risk = {
-                    pose: sum(risk[move] for move in moves) / len(moves) if moves else risk[pose]
+                    pose: fmean([risk[move] for move in moves]) if moves else risk[pose]
                     for pose, moves in self.moves.items()
                 }
             self._risks[horizon] = risk
