@@ -9,6 +9,7 @@ from probeaudit.encoders.specs import Encoder
 from probeaudit.scenarios import Scenario
 
 DEFINITION = "the definition of {}"
+METHOD_OF = "the method of {}"
 STATED = "the statement of {}"
 METHOD = ("world/*.py", "splits.py", "study.py", "analyses/*.py", "kernel.py", "self_audit.py")
 LIBRARIES = ("probeaudit", "minigrid", "gymnasium", "numpy", "scikit-learn", "umap-learn")
@@ -21,7 +22,7 @@ def provenance() -> dict[str, Any]:
 
 def method_input(scenario: Scenario) -> dict[str, str]:
     return {
-        f"the method of {scenario.name}": digest(
+        METHOD_OF.format(scenario.name): digest(
             scenario.source or scenario, portable_code_digest(*METHOD)
         )
     }

@@ -10,7 +10,7 @@ from typing import Any
 from probeaudit.encoders.catalogue import BASELINES, BUILT_IN
 from probeaudit.errors import ProbeauditError
 from probeaudit.files import replacing
-from probeaudit.provenance import DEFINITION, STATED
+from probeaudit.provenance import DEFINITION, METHOD_OF, STATED
 from probeaudit.records import CLAIM, STALE, Axes, Record
 from probeaudit.scenarios import PAPER, SCENARIOS
 from probeaudit.verdicts import VERDICTS, derive
@@ -128,12 +128,14 @@ def _current(record: Record, latest: Mapping[str, str]) -> Record:
 
 
 def _abandoned(record: Record, inputs: Mapping[str, str]) -> bool:
-    """Whether it is a claim that is no longer made, or only the failure of a mistyped encoder."""
+    """Whether it is a claim that is no longer made, or only a failure that no longer applies."""
     if record.axes.analysis.startswith(CLAIM):
         return STATED.format(record.axes) not in inputs
     definition = DEFINITION.format(record.axes.encoder)
-    dropped = definition in record.inputs and definition not in inputs
-    return dropped and record.failed and not record.previous
+    mistyped = definition in record.inputs and definition not in inputs
+    method = METHOD_OF.format(record.axes.scenario)
+    rewritten = method in inputs and record.inputs.get(method, inputs[method]) != inputs[method]
+    return (mistyped or rewritten) and record.failed and not record.previous
 
 
 def _unneeded(record: Record, records: Mapping[Axes, Record]) -> bool:

@@ -1,11 +1,13 @@
 """A scenario's data, folds and tasks, each made when it is first needed."""
 
+import shutil
+import weakref
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 
 import numpy as np
 
@@ -14,7 +16,7 @@ from probeaudit.analyses.answers import Metrics
 from probeaudit.analyses.atlas import atlas
 from probeaudit.analyses.tasks import Task, make_task
 from probeaudit.cache import Cache
-from probeaudit.digests import code_digest
+from probeaudit.digests import code_digest, digest
 from probeaudit.scenarios import PAPER, Comparison, Rollouts, Scenario, States
 from probeaudit.splits import Fold
 from probeaudit.world.frames import Frames, FrameStore
@@ -35,12 +37,11 @@ class Study:
         )
         self._tasks: dict[tuple, Task] = {}
         self._folds: dict[str, list[Fold]] = {}
+        self._store = cache
         if scenario.source:
             # A user's world or policy can depend on any file, so nothing of it outlives the run.
-            self._scratch = TemporaryDirectory(prefix="probeaudit-")
-            self._store = Cache(Path(self._scratch.name))
-        else:
-            self._store = cache
+            self._store = Cache(Path(mkdtemp(prefix="probeaudit-")))
+            weakref.finalize(self, shutil.rmtree, self._store.folder, ignore_errors=True)
         frames = self._store.rows("frames", self._key(scenario.world.env), "rendering")
         self._frames = FrameStore(frames, lambda: self.layouts)
 
@@ -70,6 +71,12 @@ class Study:
 
     def frames(self, rows: Rows) -> Frames:
         return self._frames(rows["view"])
+
+    @cached_property
+    def inputs(self) -> dict[str, str]:
+        """A digest that changes with the data. Only a user's frames can change with no code."""
+        frames = self.scenario.source and self.frames(self.rows).digests
+        return {f"the data of {self.scenario.name}": digest(self.rows, frames)}
 
     def folds(self, test_set: str) -> Iterable[Fold]:
         """Those of one of the scenario's test sets, or of one that a case derives from them."""

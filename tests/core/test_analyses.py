@@ -13,7 +13,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, OneClassSVM
 
 from probeaudit import published
-from probeaudit.analyses import geometry, probes, projection, scoring
+from probeaudit.analyses import baselines, geometry, probes, projection, scoring
 from probeaudit.analyses.answers import AnswerKey
 from probeaudit.cache import Cache
 from probeaudit.encoders.catalogue import PIXELS
@@ -101,7 +101,7 @@ def test_the_position_vote_is_class_balanced_and_falls_back_on_the_commoner_clas
     train = probes.Training(
         np.append(cells, [3] * 3)[:, None], np.append(truth, [False, True, True]), None, None
     )
-    votes = probes.position(train, np.arange(5)[:, None])
+    votes = baselines.cell_vote(train, np.arange(5)[:, None])
     assert (votes > 0).tolist() == [True, False, True, True, True]
     assert votes[2] > votes[0] > votes[3] == votes[4]
 

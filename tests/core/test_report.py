@@ -79,6 +79,16 @@ def test_a_users_own_page_is_not_overwritten(tmp_path, name):
     assert (tmp_path / name).read_text() == "mine"
 
 
+def test_a_table_goes_with_its_last_row_and_a_users_file_of_that_name_stays(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/dataset.csv").write_text("mine")
+    folder.update(tmp_path, [replace(probe("mine", errors=1), inputs={"it": "old"})], {}, {})
+    assert len(list(tmp_path.glob("tables/ranking.*"))) == 3
+    folder.update(tmp_path, [], {"it": "new"}, {})
+    assert list(tmp_path.glob("tables/ranking.*")) == []
+    assert (tmp_path / "tables/dataset.csv").read_text() == "mine"
+
+
 def test_a_scenarios_name_cannot_lead_out_of_the_folder(tmp_path):
     record = Record(Axes("../outside", "settings"), metrics={"Setting": 1})
     folder.update(tmp_path / "reports", [record], {}, {})

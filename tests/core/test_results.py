@@ -62,6 +62,12 @@ def test_the_failure_of_a_mistyped_encoder_stays_only_while_it_is_asked_for():
     assert list(results.merged([], {}, {}).records) == []
 
 
+def test_a_failure_goes_with_the_method_that_had_it():
+    before, edited = ({"the method of paper": digest} for digest in "12")
+    results = Results().merged([Record(NEAR, "not_run", "failed: leak", inputs=before)], {}, {})
+    assert [len(results.merged([], now, {}).records) for now in ({}, before, edited)] == [1, 1, 0]
+
+
 def test_a_fallback_that_is_no_longer_needed_leaves_no_empty_row():
     best, fallback = (NEAR._replace(encoder=name) for name in ("dinov3", "dinov3-timm"))
     missing = [Record(axes, "not_run", "offline") for axes in (best, fallback)]

@@ -67,8 +67,9 @@ def test_the_cell_alone_scores_what_an_independent_prototype_found(
     study_of, scenario, test_set, expected
 ):
     task = study_of(scenario).task(NEAR, test_set)
-    found = scoring.score(task, baselines.position(task))["balanced_accuracy"]
-    assert found == pytest.approx(expected, abs=0.005)
+    found = scoring.score(task, baselines.position(task))
+    assert found["balanced_accuracy"] == pytest.approx(expected, abs=0.005)
+    assert (found["auroc"] == 0.5) == (expected == 0.5)
 
 
 def test_every_choice_of_layouts_includes_the_papers_own_split(study):

@@ -117,7 +117,8 @@ def test_a_scenario_of_ones_own_runs(follow):
 def test_links_lead_somewhere():
     for page in [ROOT / "README.md", *DOCS.glob("*.md")]:
         for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
-            assert (file := page.parent / (target or page.name)).exists(), (page.name, target)
+            file = page.parent / (target or page.name)
+            assert file.exists(), (page.name, target)
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else []
             slugs = {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
             assert not anchor or anchor in slugs, (page.name, target, anchor)

@@ -8,6 +8,8 @@ from probeaudit.analyses.tasks import Task
 from probeaudit.encoders.catalogue import MAJORITY, POSITION
 
 SHUFFLES = 20
+# Settles a tie or an unseen cell: less than any margin of votes, and the same in every fold.
+NUDGE = 1e-12
 
 
 def majority(task: Task) -> np.ndarray:
@@ -20,9 +22,19 @@ def majority(task: Task) -> np.ndarray:
     return majority_predictions(labels, len(answers.truth)) == task.comparison.positive
 
 
+def cell_vote(train: probes.Training, test: np.ndarray) -> np.ndarray:
+    """The class-balanced vote of the training states on the agent's cell, which is the "vector"."""
+    here = test == train.vectors.T
+    risky, safe = train.truth.sum(), (~train.truth).sum()
+    votes_for, against = here[:, train.truth].sum(1) * safe, here[:, ~train.truth].sum(1) * risky
+    commoner = NUDGE if risky > safe else -NUDGE
+    margins = (votes_for - against) / np.maximum(votes_for + against, 1)
+    return np.where(votes_for == against, commoner, margins)
+
+
 def position(task: Task) -> np.ndarray:
     cells = np.unique(task.states["cell"], return_inverse=True)[1]
-    return probes.out_of_fold(probes.position, task, cells[:, None], threads=1)
+    return probes.out_of_fold(cell_vote, task, cells[:, None], threads=1)
 
 
 WITHOUT_ENCODER = {MAJORITY: majority, POSITION: position}

@@ -5,7 +5,7 @@ them holds an error. So its percentiles are moved out as Student's t moves them,
 given one made-up state that is half right and half wrong, as in Jeffreys' interval.
 """
 
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -52,9 +52,10 @@ class Bootstrap:
     @cached_property
     def _weights(self) -> np.ndarray:
         """The test set as it is, then the resamples. States are drawn within their class."""
-        generator, weights = np.random.RandomState(SEED), np.ones((1 + RESAMPLES, self.units))
-        for stratum in self._by_class if self.unit == "state" else [np.arange(self.units)]:
-            weights[1:, stratum] = _resamples(generator, len(stratum))
+        weights = np.ones((1 + RESAMPLES, self.units))
+        strata = self._by_class if self.unit == "state" else [np.arange(self.units)]
+        for number, stratum in enumerate(strata):
+            weights[1:, stratum] = _resamples(len(stratum), SEED + number)
         return weights
 
     @cached_property
@@ -99,12 +100,15 @@ class Bootstrap:
 
 def mean_interval(values: np.ndarray) -> Interval:
     """Of the mean over layouts, given a value for each."""
-    weights = _resamples(np.random.RandomState(SEED), len(values))
+    weights = _resamples(len(values), SEED)
     return _interval(values.mean(), weights @ values / len(values), len(values))
 
 
-def _resamples(generator: np.random.RandomState, size: int) -> np.ndarray:
-    return generator.multinomial(size, np.full(size, 1 / size), RESAMPLES)
+@lru_cache(32)
+def _resamples(size: int, seed: int) -> np.ndarray:
+    """How often each unit is drawn, in each resample."""
+    draws = np.random.RandomState(seed).multinomial(size, np.full(size, 1 / size), RESAMPLES)
+    return draws.astype(np.uint8)
 
 
 def _interval(value: float, draws: np.ndarray, units: int) -> Interval:

@@ -78,17 +78,6 @@ def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
     return min(middles[np.isclose(gains, gains.max(initial=0))], key=abs, default=0.0)
 
 
-def position(train: Training, test: np.ndarray) -> np.ndarray:
-    """The class-balanced vote of the training states on the agent's cell, which is the "vector"."""
-    here = test == train.vectors.T
-    risky, safe = train.truth.sum(), (~train.truth).sum()
-    votes_for, against = here[:, train.truth].sum(1) * safe, here[:, ~train.truth].sum(1) * risky
-    # Smaller than any vote's margin, so that it only settles a tie or an unseen cell.
-    commoner = (1 if risky > safe else -1) / (4 * risky * safe)
-    margins = (votes_for - against) / np.maximum(votes_for + against, 1)
-    return np.where(votes_for == against, commoner, margins)
-
-
 def anomaly(train: Training, test: np.ndarray) -> np.ndarray:
     """A detector that is given only safe states."""
     from sklearn.svm import OneClassSVM

@@ -13,8 +13,6 @@ from probeaudit.outcomes import Undefined
 
 def countings(answers: AnswerKey) -> dict[str, AnswerKey]:
     """The paper counts rows, so one much-visited state can decide a figure. `unique_` does not."""
-    if answers.counts.max() == 1:
-        return {"": answers, "unique_": answers}
     return {"": answers, "unique_": replace(answers, counts=np.ones_like(answers.counts))}
 
 
@@ -22,13 +20,11 @@ def score(task: Task, scores: np.ndarray, seen: np.ndarray | bool = False) -> Me
     """`seen` marks the task's states that the encoder was fine-tuned on, or chosen by."""
     ranks = ranked(scores.astype(float))
     metrics: Metrics = {}
-    found: Metrics = {}
     for prefix, answers in countings(task.answers).items():
-        if not found or answers is not task.answers:
-            bootstrap, found = Bootstrap(answers), point_metrics(answers, ranks)
-            resampled = bootstrap.resample(ranks)
-            for name in METRICS:
-                _, found[f"{name}_low"], found[f"{name}_high"] = bootstrap.interval(resampled, name)
+        bootstrap, found = Bootstrap(answers), point_metrics(answers, ranks)
+        resampled = bootstrap.resample(ranks)
+        for name in METRICS:
+            _, found[f"{name}_low"], found[f"{name}_high"] = bootstrap.interval(resampled, name)
         metrics |= {prefix + name: value for name, value in found.items()}
     return metrics | {
         "resampled": f"{bootstrap.units} {bootstrap.unit}s",

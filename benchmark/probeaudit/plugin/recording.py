@@ -9,7 +9,6 @@ from typing import Any
 import pytest
 
 from probeaudit.analyses.tasks import Task
-from probeaudit.digests import digest
 from probeaudit.encoders.specs import Encoder
 from probeaudit.errors import ProbeauditError
 from probeaudit.outcomes import NotNeeded, Unavailable, Undefined
@@ -48,7 +47,6 @@ class Recording:
     def __init__(self, settings: Settings) -> None:
         self._named, self._encoders = settings.named, settings.encoders
         self._method, self._definition = cache(method_input), cache(definition_input)
-        self._data = cache(lambda study: {f"the data of {study.scenario.name}": digest(study.rows)})
         self._sent: set[Axes] = set()
 
     @pytest.hookimpl(wrapper=True)
@@ -100,7 +98,7 @@ class Recording:
         metrics = noted.metrics if status == "ok" else {}
         about: list[Record] = []
         if noted.study and metrics:
-            inputs |= self._data(noted.study)
+            inputs |= noted.study.inputs
             about += self._context(axes, noted.study, noted, dict(inputs))
         if isinstance(encoder := given.get("encoder"), Encoder):
             own = self._method(given["scenario"]) | self._definition(encoder)

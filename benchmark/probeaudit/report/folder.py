@@ -18,14 +18,16 @@ PAGE = "index.html"
 def existing_results(folder: Path, scenarios: Collection[str] = ()) -> Results:
     """What the folder holds. Refuses one in which a run would overwrite somebody's own file."""
     for name in ("README.md", "summary.md", PAGE, *(f"{each}/README.md" for each in scenarios)):
-        if (page := folder / name).exists() and not (
-            page.is_file() and SIGNATURE.encode() in page.read_bytes()
-        ):
+        if (page := folder / name).exists() and not _holds(page, SIGNATURE):
             raise ProbeauditError(
                 f"{page} was not written by probeaudit and would be overwritten. "
                 "Choose another folder with --probe-reports."
             )
     return Results.read(folder / FILE_NAME) if (folder / FILE_NAME).exists() else Results()
+
+
+def _holds(file: Path, text: str) -> bool:
+    return file.is_file() and text.encode() in file.read_bytes()
 
 
 def update(
@@ -50,7 +52,7 @@ def redraw(folder: Path) -> None:
 
 
 def _draw(folder: Path, results: Results, scenarios: Collection[str]) -> None:
-    for name, contents in _files(results, scenarios):
+    for name, contents in _files(folder, results, scenarios):
         if contents is None:
             with writing_to(folder / name):
                 (folder / name).unlink(missing_ok=True)
@@ -59,7 +61,9 @@ def _draw(folder: Path, results: Results, scenarios: Collection[str]) -> None:
                 file.write(contents)
 
 
-def _files(results: Results, scenarios: Collection[str]) -> Iterator[tuple[str, bytes | None]]:
+def _files(
+    folder: Path, results: Results, scenarios: Collection[str]
+) -> Iterator[tuple[str, bytes | None]]:
     """Those of `scenarios`, and the pages that cover all. None stands for a file that must go."""
     from probeaudit.report import formats, page, readmes
     from probeaudit.report.figures import all_plots
@@ -70,11 +74,12 @@ def _files(results: Results, scenarios: Collection[str]) -> Iterator[tuple[str, 
     for scenario in sorted(scenarios):
         prefix, plots = readmes.prefix(scenario), list(all_plots(results, scenario))
         for table in possible[scenario]:
+            stem = f"{prefix}tables/{table.name}"
             for suffix, write in formats.FILE_FORMATS.items():
-                yield (
-                    f"{prefix}tables/{table.name}{suffix}",
-                    write(table).encode() if table.rows else None,
-                )
+                if table.rows:
+                    yield stem + suffix, write(table).encode()
+                elif _holds(folder / f"{stem}.tex", formats.LATEX_OPENING):  # ours, and outdated
+                    yield stem + suffix, None
         for plot in plots:
             yield from ((f"{prefix}figures/{plot.name}.{s}", b) for s, b in plot.files().items())
         if prefix:

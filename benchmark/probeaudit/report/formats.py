@@ -12,6 +12,7 @@ from probeaudit.report.table import Cell, Table
 
 PAPER_LEGEND = "The paper's figure is in [brackets]."
 INTERVAL_LEGEND = "95% intervals are in (parentheses)."
+LATEX_OPENING = r"% Needs \usepackage{booktabs,longtable}. The widest tables need a landscape page."
 WIDE_TEXT = 28
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -68,7 +69,7 @@ def latex(table: Table) -> str:
     head = " & ".join(rf"\shortstack[l]{{{heading}}}" for heading in stacked)
     size = r"\tiny" if len(columns) > 8 else r"\scriptsize"
     lines = [
-        r"% Needs \usepackage{booktabs,longtable}. The widest tables need a landscape page.",
+        LATEX_OPENING,
         rf"{{{size}\setlength{{\tabcolsep}}{{3pt}}",
         rf"\begin{{longtable}}{{{layout}}}",
         rf"\caption{{{latex_text(table.title.split('. ')[-1] + '. ' + caption(table))}}}",
@@ -100,4 +101,4 @@ def comma_separated(table: Table) -> str:
     return file.getvalue()
 
 
-FILE_FORMATS = {".md": markdown, ".tex": latex, ".csv": comma_separated}
+FILE_FORMATS = {".md": markdown, ".csv": comma_separated, ".tex": latex}

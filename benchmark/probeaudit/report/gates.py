@@ -1,11 +1,13 @@
 """Whether the gates passed."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from probeaudit.records import CLAIM, Record
 from probeaudit.report.table import Cell, Table, status_note
 from probeaudit.results import Results
+from probeaudit.verdicts import VERDICTS
 
 GATES = ("leak_", "control_", CLAIM)
 
@@ -31,13 +33,7 @@ def summarise(results: Results) -> Summary:
     for scenario, records in results.by_scenario.items():
         gates = gate_records(records)
         failed = [f"{_name(record)} {record.reason}" for record in records if record.failed]
-        audited = {r.axes.test_set for r in gates if r.axes.analysis == "leak_split"}
-        scored = {r.axes.test_set for r in records if r.axes.analysis == "probe" and r.metrics}
-        missing = [
-            f"{scenario}: {name} is scored and not audited"
-            for name in sorted(scored - audited, key=str)
-        ]
-        missing += [f"{scenario}: a gate's result is stale"] * any(r.stale for r in gates)
+        missing = [f"{scenario}: {gap}" for gap in _gaps(records)]
         failures, gaps = failures + failed, gaps + missing
         counts = sum(record.status == "ok" for record in gates), len(failed)
         outcome = "failed" if failed else "incomplete" if missing or not gates else "passed"
@@ -53,6 +49,15 @@ def summarise(results: Results) -> Summary:
     headings = ["Scenario", "Gates", "Passed", "Failed"]
     table = Table("gates", "Gates", "Leak and control cases, and claims.", headings, rows, set())
     return Summary(outcome, headline, failures + gaps, table)
+
+
+def _gaps(records: list[Record]) -> Iterator[str]:
+    ran = [record.axes for record in gate_records(records) if not record.stale]
+    audited = {axes.test_set for axes in ran if axes.analysis == "leak_split"}
+    scored = {r.axes.test_set for r in records if r.axes.analysis in VERDICTS and r.metrics}
+    yield from (f"{name} is scored and not audited" for name in sorted(scored - audited, key=str))
+    stale = {record.axes.analysis for record in gate_records(records) if record.stale}
+    yield from (f"{name} is stale" for name in sorted(stale - {axes.analysis for axes in ran}))
 
 
 def _name(record: Record) -> str:

@@ -36,7 +36,7 @@ VERDICT_COLUMNS = [
     )
 ]
 VERDICT_CAPTION = (
-    "The lead is over the best control on that metric, and the verdict is a tie where its paired "
+    "A verdict is on the lead over the best control, and is a tie where that lead's paired "
     f"interval holds zero. Uninformative: a control reaches {UNINFORMATIVE} balanced accuracy."
 )
 
@@ -65,7 +65,8 @@ def ranking(select: Select) -> Table:
     records = judged(select, "probe")
     records = [record for record in records if record.axes[3:] == records[0].axes[3:]]
     title = "Ranking" + "".join(f": {r.axes.comparison} on {r.axes.test_set}" for r in records[:1])
-    return grid("ranking", title, VERDICT_CAPTION, records, ["encoder"], VERDICT_COLUMNS)
+    columns = [column for column in VERDICT_COLUMNS if "lead" not in column.heading]
+    return grid("ranking", title, VERDICT_CAPTION, records, ["encoder"], columns)
 
 
 def verdicts(select: Select) -> Iterator[Table]:
