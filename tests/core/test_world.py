@@ -170,6 +170,11 @@ def test_each_state_is_rendered_once(tmp_path, monkeypatch):
     assert sorted(rendered) == sorted(set(study.rows["state"]))
 
 
+def test_fresh_and_cached_rows_have_one_digest(tmp_path):
+    fresh, cached = (Study(PAPER, Cache(tmp_path)).inputs for _ in range(2))
+    assert fresh == cached
+
+
 def test_the_split_draws_the_protocols_layouts_and_episodes(study):
     fold = study.fold("layouts")
     assert set(fold.test["layout"]) == {"2-2", "3-2", "3-4"}

@@ -137,7 +137,8 @@ def _describe(state: State, world: World, labelling: Labelling) -> tuple:
 
 
 def _table(records: list[tuple], columns: str) -> Rows:
-    rows = np.asarray(np.rec.fromrecords(records, names=columns))  # type: ignore[call-overload]
+    typed = np.rec.fromrecords(records, names=columns)  # type: ignore[call-overload]
+    rows = np.array(typed, typed.dtype.descr)  # plain, as the cache gives it back
     if not len(rows := rows[rows["label"] != ""]):
         raise ProbeauditError("the labelling left out every state. Does its rule return a class?")
     if (count := len(np.unique(rows["state"]))) > STATES_LIMIT:
