@@ -48,7 +48,7 @@ def test_the_next_that_loads_runs_under_its_own_name_and_then_from_the_cache(pro
     shutil.rmtree(project.folder / "reports")
     output = project.run(*DINOS, PYTHONPROFILEIMPORTTIME="1", **environment)
     assert project.reports() == first
-    assert " sklearn\n" in output
+    assert " numpy\n" in output
     assert " torch\n" not in output
 
 
