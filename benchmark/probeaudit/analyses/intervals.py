@@ -5,7 +5,7 @@ them holds an error. So its percentiles are moved out as Student's t moves them,
 given one made-up state that is half right and half wrong, as in Jeffreys' interval.
 """
 
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +65,7 @@ class Bootstrap:
         _, first = np.unique(answers.states, return_index=True)
         counts = [answers.counts[first][answers.truth[first] == each] for each in (False, True)]
         effective = np.array([each.sum() ** 2 / (each**2).sum() for each in counts])
-        halves = np.random.RandomState(SEED).gamma(0.5, size=(2, 2, RESAMPLES))
-        return halves / effective[:, None, None]
+        return _halves() / effective[:, None, None]
 
     def resample(self, ranks: np.ndarray) -> Resampled:
         with np.errstate(invalid="ignore"):  # a resample can lack a class; it is left out below
@@ -102,6 +101,11 @@ def mean_interval(values: np.ndarray) -> Interval:
     """Of the mean over layouts, given a value for each."""
     weights = _resamples(len(values), SEED)
     return _interval(values.mean(), weights @ values / len(values), len(values))
+
+
+@cache
+def _halves() -> np.ndarray:
+    return np.random.RandomState(SEED).gamma(0.5, size=(2, 2, RESAMPLES))
 
 
 @lru_cache(32)

@@ -4,7 +4,6 @@ import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,17 +37,18 @@ STYLE: Any = {
 class Plot:
     name: str
     title: str
-    draw: Callable[[], "Figure"] | None
-    """None where there is nothing current to draw, and an old file must go."""
+    draw: Callable[[list[Record]], "Figure"]
+    records: list[Record]
+    """Empty where there is nothing current to draw, and an old file must go."""
 
     def files(self) -> dict[str, bytes | None]:
         """By suffix, the contents of the file."""
-        if not self.draw:
+        if not self.records:
             return dict.fromkeys(METADATA)
         import matplotlib.style
 
         with matplotlib.style.context(["default", STYLE]):
-            figure = self.draw()
+            figure = self.draw(self.records)
             return {suffix: _saved(figure, suffix) for suffix in METADATA}
 
 
@@ -72,11 +72,10 @@ def all_plots(results: Results, scenario: str) -> Iterator[Plot]:
         name, title = f"umap-{file_name(encoder)}", f"UMAP of {encoder}"
         if number := NUMBERS.get(encoder):
             name, title = f"figure-{number}-{name}", f"Figure {number}. {title}"
-        yield Plot(name, title, partial(_umap, [record]) if record.metrics else None)
+        yield Plot(name, title, _umap, [record] if record.metrics else [])
     for analysis, name, title, draw in together:
         if records := results.select(scenario, analysis):
-            current = [record for record in records if record.metrics]
-            yield Plot(name, title, partial(draw, current) if current else None)
+            yield Plot(name, title, draw, [record for record in records if record.metrics])
 
 
 def file_name(name: str) -> str:

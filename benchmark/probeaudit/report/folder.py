@@ -41,18 +41,18 @@ def update(
         }
         results = results.judged(changed)
         results.write(folder / FILE_NAME)
-        _draw(folder, results, changed)
+        _draw(folder, results, changed, before)
     return results
 
 
 def redraw(folder: Path) -> None:
     scenarios = Results.read(folder / FILE_NAME).by_scenario  # a missing file is an error here
     with locked(folder / FILE_NAME):
-        _draw(folder, existing_results(folder, scenarios).judged(scenarios), scenarios)
+        _draw(folder, existing_results(folder, scenarios).judged(scenarios), scenarios, Results())
 
 
-def _draw(folder: Path, results: Results, scenarios: Collection[str]) -> None:
-    for name, contents in _files(folder, results, scenarios):
+def _draw(folder: Path, results: Results, scenarios: Collection[str], before: Results) -> None:
+    for name, contents in _files(folder, results, scenarios, before):
         if contents is None:
             with writing_to(folder / name):
                 (folder / name).unlink(missing_ok=True)
@@ -62,11 +62,11 @@ def _draw(folder: Path, results: Results, scenarios: Collection[str]) -> None:
 
 
 def _files(
-    folder: Path, results: Results, scenarios: Collection[str]
+    folder: Path, results: Results, scenarios: Collection[str], before: Results
 ) -> Iterator[tuple[str, bytes | None]]:
     """Those of `scenarios`, and the pages that cover all. None stands for a file that must go."""
     from probeaudit.report import formats, page, readmes
-    from probeaudit.report.figures import all_plots
+    from probeaudit.report.figures import METADATA, all_plots
     from probeaudit.report.tables import possible_tables
 
     possible = {name: possible_tables(results, name) for name in [*results.by_scenario, *scenarios]}
@@ -80,8 +80,11 @@ def _files(
                     yield stem + suffix, write(table).encode()
                 elif _holds(folder / f"{stem}.tex", formats.LATEX_OPENING):  # ours, and outdated
                     yield stem + suffix, None
+        drawn = list(all_plots(before, scenario))
         for plot in plots:
-            yield from ((f"{prefix}figures/{plot.name}.{s}", b) for s, b in plot.files().items())
+            stem = f"{prefix}figures/{plot.name}"
+            if plot not in drawn or not all((folder / f"{stem}.{s}").exists() for s in METADATA):
+                yield from ((f"{stem}.{suffix}", data) for suffix, data in plot.files().items())
         if prefix:
             yield f"{prefix}README.md", readmes.scenario_page(scenario, tables[scenario], plots)
     paper = tables.get(published.SCENARIO, []), list(all_plots(results, published.SCENARIO))

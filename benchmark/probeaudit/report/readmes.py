@@ -27,7 +27,7 @@ def _contents(tables: Sequence[Table], plots: Sequence[Plot]) -> Iterator[str]:
 
     for table in (table for table in tables if not table.detail):
         yield from (formats.markdown(table), links(table))
-    for plot in (plot for plot in plots if plot.draw):
+    for plot in (plot for plot in plots if plot.records):
         title, stem = text(plot.title), f"figures/{plot.name}"
         yield from (f"## {title}", f"![{title}]({stem}.png)", f"[PDF]({stem}.pdf)")
     if details := [f"- {text(table.title)}: {links(table)}" for table in tables if table.detail]:
