@@ -15,7 +15,7 @@ findings: .venv
 	$(BIN)/pytest --probe-scenario exhaustive -m "probe or variance" $(EXTRAS:%=--probe-encoder %)
 
 test: .venv
-	$(BIN)/pytest tests
+	$(BIN)/pytest tests -n auto --maxprocesses 4 --dist loadfile
 
 lint: .venv
 	$(BIN)/ruff check .

@@ -34,7 +34,7 @@ def test_a_selection_computes_what_it_needs_and_replaces_only_what_it_ran(projec
     assert project.embedded()[3:] == []
     assert project.reports() == first
     assert json.loads((tmp_path / "reports/timings.json").read_text())
-    assert {path.name for path in tmp_path.iterdir()} == {
+    assert {path.name for path in tmp_path.iterdir()} - {"__pycache__"} == {
         "conftest.py",
         "fixtures.py",
         "toy.py",

@@ -19,6 +19,22 @@ def suite_folder() -> Path:
     return package / "suite" if (package / "suite").is_dir() else package.parents[1]
 
 
+class _Bytecode:
+    """Off until the cases are collected, or pytest would leave rewritten ones beside them.
+
+    Then on again: where an installer has compiled nothing, every run would compile torch anew.
+    """
+
+    def __init__(self) -> None:
+        self._was_off, sys.dont_write_bytecode = sys.dont_write_bytecode, True
+        os.environ["PYTHONDONTWRITEBYTECODE"] = "1"  # for xdist's workers
+
+    def pytest_collection_finish(self, session: Any) -> None:
+        rewriting = session.config.pluginmanager.rewrite_hook
+        sys.meta_path[:] = [finder for finder in sys.meta_path if finder is not rewriting]
+        sys.dont_write_bytecode = self._was_off
+
+
 def run(arguments: Sequence[str]) -> int:
     import pytest
 
@@ -26,9 +42,6 @@ def run(arguments: Sequence[str]) -> int:
     for module in ("hypothesis", "probeaudit.plugin.activation"):
         import_module(module)
 
-    # pytest would otherwise leave rewritten modules beside the installed cases.
-    sys.dont_write_bytecode = True
-    os.environ["PYTHONDONTWRITEBYTECODE"] = "1"
     suite = suite_folder()
     settings = [
         "-c",
@@ -39,4 +52,5 @@ def run(arguments: Sequence[str]) -> int:
         str(suite),
     ]
     # Without the cases' own path, pytest would load the conftest of the user's project.
-    return int(pytest.main([*settings, "-p", "no:cacheprovider", str(suite / "cases"), *arguments]))
+    settings += ["-p", "no:cacheprovider", str(suite / "cases")]
+    return int(pytest.main([*settings, *arguments], plugins=[_Bytecode()]))

@@ -99,7 +99,7 @@ def _umap(records: list[Record]) -> "Figure":
         "bottom": 0.6 / height,
         "top": 1 - 0.35 / height,
     }
-    panels = figure.add_gridspec(rows, columns, wspace=0.12, hspace=0.25, **margins)
+    panels = figure.add_gridspec(rows, columns, wspace=0.12, hspace=0.35, **margins)
     for record, panel in zip(records, panels, strict=False):  # type: ignore[call-overload]
         axes, x, y = figure.add_subplot(panel), record.metrics["x"], record.metrics["y"]
         largest = max(map(len, x.values()))

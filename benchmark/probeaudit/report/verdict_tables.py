@@ -37,7 +37,7 @@ VERDICT_COLUMNS = [
 ]
 VERDICT_CAPTION = (
     "A verdict is on the lead over the best control, and is a tie where that lead's paired "
-    f"interval holds zero. Uninformative: a control reaches {UNINFORMATIVE} balanced accuracy."
+    f"interval holds zero. A note says if a control reaches {UNINFORMATIVE} balanced accuracy."
 )
 
 
@@ -117,12 +117,12 @@ def seeds(select: Select) -> Table:
             kind = [
                 record.metrics.get(key) for key in ("source", "width", "size", "resize", "stage")
             ]
-            families[tuple(kind)].append(record.axes.encoder)
+            families[tuple(kind)].append(str(record.axes.encoder))
     scores = defaultdict(list)
     for names in families.values():
         for record in select("probe"):
             if record.axes.encoder in names and record.metrics:
-                scores[names[0], record.axes.test_set, record.axes.comparison].append(
+                scores[min(names, key=len), record.axes.test_set, record.axes.comparison].append(
                     record.metrics
                 )
     rows = [
