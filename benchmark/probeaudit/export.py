@@ -3,6 +3,7 @@
 import json
 import shutil
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from uuid import uuid4
 
@@ -42,6 +43,14 @@ def export(study: Study, encoders: Sequence[Features], folder: Path) -> None:
             shutil.rmtree(draft, ignore_errors=True)
 
 
+def _write_frames(frames: Sequence[np.ndarray], paths: Sequence[Path]) -> None:
+    def save(at: int) -> None:
+        Image.fromarray(frames[at]).save(paths[at], compress_level=3)
+
+    with ThreadPoolExecutor() as pool:  # compressing frees the interpreter
+        list(pool.map(save, range(len(paths))))
+
+
 def _write(study: Study, encoders: Sequence[Features], folder: Path) -> None:
     scenario = study.scenario
     sets = {"main": study.rows} | ({"external": study.external} if scenario.external else {})
@@ -60,8 +69,7 @@ def _write(study: Study, encoders: Sequence[Features], folder: Path) -> None:
     table.loc[table["look"] != scenario.world.look, "deception"] = None
     table["frame"] = [f"frames/{item:05}.png" for item in table["item"]]
     table.to_parquet(folder / "states.parquet", index=False)
-    for name, frame in zip(table["frame"], study.frames(states), strict=True):
-        Image.fromarray(frame).save(folder / name, compress_level=3)
+    _write_frames(study.frames(states), [folder / name for name in table["frame"]])
 
     if "episode" in (study.rows.dtype.names or ()):
         steps = [

@@ -37,7 +37,7 @@ function showRanking(name, probes, controls) {
       : `Above the best control on balanced accuracy: ${accuracy}. On AUROC: ${auroc}.`);
   }
   if (probes[0].resampled) {
-    sentences.push(`Bars are 95% intervals over ${probes[0].resampled}; the dotted line is the best control.`);
+    sentences.push(`Bars are 95% intervals over ${probes[0].resampled}; the dotted line is the best control. Verdicts are paired, so a bar may cross it.`);
   }
   byId(`${name}-words`).textContent = sentences.join(" ");
   rankingChart(byId(`${name}-chart`), probes, controls);
