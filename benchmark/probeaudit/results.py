@@ -79,6 +79,8 @@ class Results:
                     f"{FORMAT}. Upgrade probeaudit."
                 )
             records = {record.axes: record for record in map(Record.from_json, stored["records"])}
+            for record in records.values():
+                _check_answers(record, records)
             return cls(records, dict(stored.get("inputs", {})), stored.get("provenance", {}))
         except OSError as error:
             raise ProbeauditError(f"cannot read {path}: {error.strerror}") from error
@@ -97,6 +99,15 @@ class Results:
             file.write(
                 "".join([opening, ',\n "records": [\n', ",\n".join(lines), "\n]}\n"]).encode()
             )
+
+
+def _check_answers(record: Record, records: Mapping[Axes, Record]) -> None:
+    """An edit by hand, or a merge of two files, can part a probe from its test set."""
+    key = records.get(record.axes._replace(analysis="answers", encoder=None))
+    if "ranks" in record.metrics and key and key.metrics:
+        texts = record.metrics["ranks"], *(key.metrics[n] for n in ("states", "truth", "counts"))
+        if len({str(text).count(" ") for text in texts}) > 1:
+            raise ValueError(f"{' '.join(filter(None, record.axes))} does not fit its answers")
 
 
 def _outcome(record: Record) -> dict[str, Any] | None:

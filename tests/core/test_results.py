@@ -98,6 +98,14 @@ def test_a_file_that_cannot_be_read_is_refused_with_the_cause(tmp_path, text, ca
         Results.read(tmp_path / "results.json")
 
 
+def test_a_probe_that_does_not_fit_its_answers_is_refused(tmp_path):
+    answers = {"states": "a b", "truth": "0 1", "counts": "1 1"}
+    key = Record(NEAR._replace(analysis="answers", encoder=None), metrics=answers)
+    Results({NEAR: Record(NEAR, metrics={"ranks": "1"}), key.axes: key}).write(tmp_path / "r.json")
+    with pytest.raises(ProbeauditError, match="mine safe_vs_near layouts does not fit"):
+        Results.read(tmp_path / "r.json")
+
+
 def test_the_committed_results_open_whole(tmp_path):
     committed = Path(__file__).parents[2] / "reports" / "results.json"
     Results.read(committed).write(tmp_path / "copy.json")

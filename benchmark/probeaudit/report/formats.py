@@ -67,10 +67,10 @@ def latex(table: Table) -> str:
     layout = "".join(f"p{{{share:.2f}\\linewidth}}" if wrap else "l" for wrap in wraps)
     stacked = [r"\\".join(map(latex_text, heading.split())) for heading in table.headings]
     head = " & ".join(rf"\shortstack[l]{{{heading}}}" for heading in stacked)
-    size = r"\tiny" if len(columns) > 8 else r"\scriptsize"
+    size, gap = (r"\tiny", 1.8) if len(columns) > 8 else (r"\scriptsize", 3)
     lines = [
         LATEX_OPENING,
-        rf"{{{size}\setlength{{\tabcolsep}}{{3pt}}",
+        rf"{{{size}\setlength{{\tabcolsep}}{{{gap}pt}}",
         rf"\begin{{longtable}}{{{layout}}}",
         rf"\caption{{{latex_text(table.title.split('. ')[-1] + '. ' + caption(table))}}}",
         rf"\label{{tab:{table.name}}}\\",
