@@ -65,7 +65,10 @@ class Tuned:
             warnings.simplefilter("ignore")  # they fire for mere shapes too, which are fixed here
             with _NoDataInPython():
                 network.module(batch)
-            traced = torch.jit.trace(network.module, batch, check_trace=False)
+            if hasattr(torch.jit, "trace"):  # quicker, but gone from torch 2.16
+                traced = torch.jit.trace(network.module, batch, check_trace=False)
+            else:
+                traced = torch.export.export(network.module, (batch,))
             model = openvino.convert_model(traced, example_input=batch, input=list(batch.shape))
         streams = min(threads, STREAMS_LIMIT)
         settings = {
