@@ -20,8 +20,8 @@ SETTINGS = pytest.StashKey[Settings]()
 def refuse_unknown_options(parser: pytest.Parser, config: pytest.Config) -> None:
     """With the nearest name, where pytest would print its usage."""
     _, unknown = parser.parse_known_and_unknown_args(list(config.invocation_params.args))
-    options = [option for group in parser._groups for option in group.options]
-    for word in (word for word in unknown if word.startswith("--")):
+    if word := next((word for word in unknown if word.startswith("--")), None):
+        options = (option for group in parser._groups for option in group.options)
         names = (name for option in options for name in option.names())
         raise pytest.UsageError(unknown_name("option", word.partition("=")[0], names))
 

@@ -69,7 +69,8 @@ def _files(
     from probeaudit.report.figures import METADATA, all_plots
     from probeaudit.report.tables import possible_tables
 
-    possible = {name: possible_tables(results, name) for name in [*results.by_scenario, *scenarios]}
+    names = dict.fromkeys([*results.by_scenario, *scenarios])
+    possible = {name: possible_tables(results, name) for name in names}
     tables = {name: [table for table in found if table.rows] for name, found in possible.items()}
     for scenario in sorted(scenarios):
         prefix, plots = readmes.prefix(scenario), list(all_plots(results, scenario))
