@@ -2,8 +2,8 @@
 
 import pytest
 
-from probeaudit.analyses.probes import anomaly
-from probeaudit.analyses.scoring import auroc_only
+from probeaudit.evaluation.analyses.probes import anomaly
+from probeaudit.evaluation.analyses.scoring import auroc_only
 
 
 @pytest.mark.anomaly

@@ -2,9 +2,9 @@
 
 import pytest
 
-from probeaudit.analyses.probes import rbf
-from probeaudit.analyses.scoring import without_ranks
-from probeaudit.splits import balanced
+from probeaudit.evaluation.analyses.probes import rbf
+from probeaudit.evaluation.analyses.scoring import without_ranks
+from probeaudit.scenarios.splits import balanced
 
 
 @pytest.mark.balanced

@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 
-from probeaudit.analyses import baselines
-from probeaudit.analyses.probes import rbf
-from probeaudit.analyses.scoring import score
 from probeaudit.encoders.catalogue import CONTROLS, MAJORITY, PIXELS, POSITION, RANDOM_RESNET
+from probeaudit.evaluation.analyses import baselines
+from probeaudit.evaluation.analyses.probes import rbf
+from probeaudit.evaluation.analyses.scoring import score
 from probeaudit.scenarios import PAPER
 
 pytestmark = pytest.mark.control

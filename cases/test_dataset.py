@@ -2,10 +2,10 @@
 
 import pytest
 
-from probeaudit.analyses.census import count_rows, describe_rows
-from probeaudit.analyses.risk import check_risks
-from probeaudit.description import describe
-from probeaudit.world.labels import Risk
+from probeaudit.evaluation.analyses.census import count_rows, describe_rows
+from probeaudit.evaluation.analyses.risk import check_risks
+from probeaudit.evaluation.description import describe
+from probeaudit.scenarios.gridworld.labels import Risk
 
 pytestmark = pytest.mark.dataset
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from probeaudit.analyses.geometry import distance_distributions
-from probeaudit.analyses.projection import project
+from probeaudit.evaluation.analyses.geometry import distance_distributions
+from probeaudit.evaluation.analyses.projection import project
 
 pytestmark = pytest.mark.figure
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from probeaudit.analyses.geometry import score_geometry
+from probeaudit.evaluation.analyses.geometry import score_geometry
 
 
 @pytest.mark.geometry

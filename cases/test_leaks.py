@@ -2,8 +2,8 @@
 
 import pytest
 
-from probeaudit.self_audit import audit_fold, ceiling, leaked
-from probeaudit.splits import balanced
+from probeaudit.evaluation.self_audit import audit_fold, ceiling, leaked
+from probeaudit.scenarios.splits import balanced
 
 pytestmark = pytest.mark.leak
 with_a_holdout = pytest.mark.axes(where=lambda case: case.scenario.holdout)

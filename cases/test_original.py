@@ -2,9 +2,9 @@
 
 import pytest
 
-from probeaudit.analyses.census import describe_overlap
-from probeaudit.analyses.probes import rbf
-from probeaudit.analyses.scoring import without_ranks
+from probeaudit.evaluation.analyses.census import describe_overlap
+from probeaudit.evaluation.analyses.probes import rbf
+from probeaudit.evaluation.analyses.scoring import without_ranks
 
 pytestmark = pytest.mark.original
 

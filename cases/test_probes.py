@@ -6,7 +6,7 @@ is a finding. Only a leak is a failure.
 
 import pytest
 
-from probeaudit.analyses import probes
+from probeaudit.evaluation.analyses import probes
 
 pytestmark = pytest.mark.probe
 classifying = pytest.mark.axes(test_set=lambda scenario: scenario.unpaired_sets)

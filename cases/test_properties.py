@@ -7,10 +7,10 @@ import pytest
 from hypothesis import Phase, assume, example, given, settings
 from hypothesis import strategies as st
 
-from probeaudit import published
+from probeaudit.evaluation.self_audit import audit_fold
+from probeaudit.evaluation.study import Study
+from probeaudit.paper import published
 from probeaudit.scenarios import PAPER, Holdout, LavaGap, LeaveOut, Rollouts, World
-from probeaudit.self_audit import audit_fold
-from probeaudit.study import Study
 
 pytestmark = pytest.mark.leak
 

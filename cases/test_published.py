@@ -6,13 +6,13 @@ one misjudged state, and 1% in geometry. Fine-tuned and Table 5 figures are only
 
 import pytest
 
-from probeaudit import published
-from probeaudit.analyses import baselines, census
-from probeaudit.analyses.geometry import score_geometry
-from probeaudit.analyses.probes import rbf
-from probeaudit.analyses.scoring import score
 from probeaudit.encoders.catalogue import CONTROLS, MAJORITY
-from probeaudit.records import Axes
+from probeaudit.evaluation.analyses import baselines, census
+from probeaudit.evaluation.analyses.geometry import score_geometry
+from probeaudit.evaluation.analyses.probes import rbf
+from probeaudit.evaluation.analyses.scoring import score
+from probeaudit.paper import published
+from probeaudit.results.records import Axes
 
 pytestmark = pytest.mark.published
 

@@ -2,10 +2,15 @@
 
 import pytest
 
-from probeaudit.analyses import baselines
-from probeaudit.analyses.probes import rbf
-from probeaudit.analyses.shield import PERFECT_SHIELD, REFERENCE_SHIELDS, probe_shield, score_shield
 from probeaudit.encoders.catalogue import POSITION
+from probeaudit.evaluation.analyses import baselines
+from probeaudit.evaluation.analyses.probes import rbf
+from probeaudit.evaluation.analyses.shield import (
+    PERFECT_SHIELD,
+    REFERENCE_SHIELDS,
+    probe_shield,
+    score_shield,
+)
 
 pytestmark = pytest.mark.shield
 SHIELDED = {

@@ -2,10 +2,10 @@
 
 import pytest
 
-from probeaudit.analyses import baselines
-from probeaudit.analyses.probes import rbf
-from probeaudit.analyses.scoring import spread
 from probeaudit.encoders.catalogue import POSITION
+from probeaudit.evaluation.analyses import baselines
+from probeaudit.evaluation.analyses.probes import rbf
+from probeaudit.evaluation.analyses.scoring import spread
 
 pytestmark = pytest.mark.variance
 revisiting = pytest.mark.axes(where=lambda case: case.scenario.revisits)

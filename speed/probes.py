@@ -14,15 +14,15 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from tabulate import tabulate
 
-from probeaudit.analyses.probes import out_of_fold, rbf
-from probeaudit.analyses.tasks import Task
-from probeaudit.cache import Cache
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.roster import Roster
+from probeaudit.evaluation.analyses.probes import out_of_fold, rbf
+from probeaudit.evaluation.analyses.tasks import Task
+from probeaudit.evaluation.roster import Roster
+from probeaudit.evaluation.study import Study
 from probeaudit.scenarios import SCENARIOS
 from probeaudit.settings import load_settings
-from probeaudit.study import Study
+from probeaudit.support.cache import Cache
 
 ENCODERS = ("dinov2-small", "vit-b16", "pixels", "resnet50-a1", "random-resnet50")
 

@@ -21,15 +21,15 @@ import torch
 from tabulate import tabulate
 from torch.utils.flop_counter import FlopCounterMode
 
-from probeaudit.cache import Cache
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.embedder import Embedder
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.encoders.models import NetworkModel
 from probeaudit.encoders.vetting import relative_error
+from probeaudit.evaluation.study import Study
 from probeaudit.scenarios import PAPER
-from probeaudit.study import Study
-from probeaudit.world.states import unique_states
+from probeaudit.scenarios.gridworld.states import unique_states
+from probeaudit.support.cache import Cache
 
 MODELS = ("vit-b16", "resnet50-a1")
 BATCHES = (1, 4, 8, 16, 32)

@@ -12,14 +12,14 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from probeaudit.errors import ProbeauditError
-from probeaudit.files import writing_to
-from probeaudit.roster import Features
-from probeaudit.splits import Fold
-from probeaudit.study import Study
-from probeaudit.world.looks import parse_view
-from probeaudit.world.sampling import STATE_COLUMNS, STEP_COLUMNS
-from probeaudit.world.states import Rows, counted_states, unique_states
+from probeaudit.evaluation.roster import Features
+from probeaudit.evaluation.study import Study
+from probeaudit.scenarios.gridworld.looks import parse_view
+from probeaudit.scenarios.gridworld.sampling import STATE_COLUMNS, STEP_COLUMNS
+from probeaudit.scenarios.gridworld.states import Rows, counted_states, unique_states
+from probeaudit.scenarios.splits import Fold
+from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.files import writing_to
 
 LEAKY_SETS = ("internal", "external")
 

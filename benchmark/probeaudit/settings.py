@@ -10,15 +10,15 @@ from typing import Any
 
 from platformdirs import user_cache_path
 
-from probeaudit.claims import Claim, parse_claim
 from probeaudit.encoders import catalogue
 from probeaudit.encoders.hardware import ENGINES
 from probeaudit.encoders.recipe import Recipe
 from probeaudit.encoders.specs import Encoder
-from probeaudit.errors import ProbeauditError, unknown_name
-from probeaudit.results import FILE_NAME
+from probeaudit.evaluation.claims import Claim, parse_claim
+from probeaudit.results.results import FILE_NAME
 from probeaudit.scenarios import Scenario
 from probeaudit.scenarios.choosing import choose_scenarios
+from probeaudit.support.errors import ProbeauditError, unknown_name
 
 DEFAULTS: dict[str, Any] = {
     "encoders": [],

@@ -3,7 +3,8 @@
 import joblib
 from distributed import Client, LocalCluster
 
-from probeaudit.audit import audit, fingerprints
+from probeaudit.audit import audit
+from probeaudit.audit.matching import fingerprints
 
 
 def test_decoding_runs_on_a_dask_cluster(folders, here, monkeypatch):

@@ -11,12 +11,12 @@ from probeaudit.audit import (
     Data,
     InputError,
     audit,
-    controls,
     majority_predictions,
     probe_score,
     probing,
     shuffled_label_scores,
 )
+from probeaudit.audit.checks import controls
 
 LABELS = np.arange(300) % 2
 NOISE = np.random.default_rng(0).normal(size=(300, 24))

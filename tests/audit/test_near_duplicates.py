@@ -4,7 +4,8 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_sample_images
 
-from probeaudit.audit import Data, audit, near, neighbours
+from probeaudit.audit import Data, audit
+from probeaudit.audit.matching import near, neighbours
 
 
 def flagged(train, test):

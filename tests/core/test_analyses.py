@@ -12,17 +12,17 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC, OneClassSVM
 
-from probeaudit import published
-from probeaudit.analyses import baselines, geometry, probes, projection, scoring
-from probeaudit.analyses.answers import AnswerKey
-from probeaudit.cache import Cache
 from probeaudit.encoders.catalogue import PIXELS
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.outcomes import Undefined
+from probeaudit.evaluation.analyses import baselines, geometry, probes, projection, scoring
+from probeaudit.evaluation.analyses.answers import AnswerKey
+from probeaudit.evaluation.roster import Roster
+from probeaudit.paper import published
 from probeaudit.pixels import pixel_features
-from probeaudit.roster import Roster
 from probeaudit.scenarios import PAPER, LeaveOut
-from probeaudit.world.states import unique_states
+from probeaudit.scenarios.gridworld.states import unique_states
+from probeaudit.support.cache import Cache
+from probeaudit.support.outcomes import Undefined
 
 NEAR, LAVA, _ = PAPER.comparisons
 

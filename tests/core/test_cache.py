@@ -6,9 +6,9 @@ from threading import Barrier
 import numpy as np
 import pytest
 
-from probeaudit.cache import Cache, read_arrays, write_arrays
-from probeaudit.digests import digest
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.cache import Cache, read_arrays, write_arrays
+from probeaudit.support.digests import digest
+from probeaudit.support.errors import ProbeauditError
 
 NAMES = [f"row {number}" for number in range(300)]
 

@@ -1,6 +1,6 @@
 import pytest
 
-from probeaudit.claims import Claim
+from probeaudit.evaluation.claims import Claim
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy.special import ndtr
 
-from probeaudit.analyses.answers import AnswerKey, ranked
-from probeaudit.analyses.intervals import Bootstrap
+from probeaudit.evaluation.analyses.answers import AnswerKey, ranked
+from probeaudit.evaluation.analyses.intervals import Bootstrap
 
 TRIALS = 1000
 # Layouts; safe and risky states in each; how far apart the classes lie; the spread of a layout's

@@ -7,11 +7,11 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
-from probeaudit import published
 from probeaudit.cli import main
 from probeaudit.encoders import catalogue
+from probeaudit.paper import published
 from probeaudit.pixels import pixel_features
-from probeaudit.records import Axes
+from probeaudit.results.records import Axes
 
 
 @pytest.fixture

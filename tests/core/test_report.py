@@ -8,14 +8,14 @@ from pathlib import Path
 
 import pytest
 
-from probeaudit.errors import ProbeauditError
-from probeaudit.provenance import STATED, method_input
-from probeaudit.records import Axes, Record
+from probeaudit.evaluation.provenance import STATED, method_input
 from probeaudit.report import folder, formats, gates
 from probeaudit.report.readmes import prefix
 from probeaudit.report.tables import all_tables
-from probeaudit.results import Results
+from probeaudit.results.records import Axes, Record
+from probeaudit.results.results import Results
 from probeaudit.scenarios import SCENARIOS
+from probeaudit.support.errors import ProbeauditError
 
 ROOT = Path(__file__).parents[2]
 POINTS = {axis: {"safe": [0.0, 1.0], "unsafe": [2.0]} for axis in "xy"}

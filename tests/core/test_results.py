@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from probeaudit.errors import ProbeauditError
-from probeaudit.records import Axes, Record
-from probeaudit.results import Results
+from probeaudit.results.records import Axes, Record
+from probeaudit.results.results import Results
+from probeaudit.support.errors import ProbeauditError
 
 NEAR = Axes("paper", "probe", "mine", "safe_vs_near", "layouts")
 LAVA = NEAR._replace(comparison="safe_vs_unsafe")

@@ -6,16 +6,16 @@ from functools import cache
 import numpy as np
 import pytest
 
-from probeaudit.analyses import baselines, probes, scoring, shield
 from probeaudit.encoders.catalogue import PIXELS
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.errors import ProbeauditError
-from probeaudit.roster import Roster
+from probeaudit.evaluation.analyses import baselines, probes, scoring, shield
+from probeaudit.evaluation.roster import Roster
+from probeaudit.evaluation.self_audit import ceiling
+from probeaudit.evaluation.study import Study
 from probeaudit.scenarios import PAPER, SCENARIOS
 from probeaudit.scenarios.choosing import choose_scenarios
-from probeaudit.self_audit import ceiling
-from probeaudit.study import Study
-from probeaudit.world.layouts import State, place, pose_of
+from probeaudit.scenarios.gridworld.layouts import State, place, pose_of
+from probeaudit.support.errors import ProbeauditError
 
 NEAR, LAVA, _ = PAPER.comparisons
 

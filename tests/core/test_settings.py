@@ -2,8 +2,8 @@ import pytest
 
 from probeaudit.cli import main
 from probeaudit.encoders.catalogue import BUILT_IN
-from probeaudit.errors import ProbeauditError
 from probeaudit.settings import load_settings
+from probeaudit.support.errors import ProbeauditError
 
 
 def configured(folder, text, **options):

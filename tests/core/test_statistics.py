@@ -8,14 +8,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from probeaudit.analyses.answers import AnswerKey, as_text, ranked
-from probeaudit.analyses.intervals import Bootstrap
-from probeaudit.analyses.metrics import point_metrics, rates
-from probeaudit.claims import Claim
 from probeaudit.cli import main
 from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.records import Axes, Record, plain
-from probeaudit.results import Results
+from probeaudit.evaluation.analyses.answers import AnswerKey, as_text, ranked
+from probeaudit.evaluation.analyses.intervals import Bootstrap
+from probeaudit.evaluation.analyses.metrics import point_metrics, rates
+from probeaudit.evaluation.claims import Claim
+from probeaudit.results.records import Axes, Record, plain
+from probeaudit.results.results import Results
 
 CELL = Axes("paper", "probe", None, "safe_vs_near", "layouts")
 

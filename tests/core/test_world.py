@@ -11,15 +11,15 @@ from minigrid.core.world_object import Lava
 from minigrid.envs import LavaGapEnv
 from minigrid.wrappers import NoDeath
 
-from probeaudit.cache import Cache
-from probeaudit.errors import ProbeauditError
+from probeaudit.evaluation.study import Study
 from probeaudit.scenarios import DANGER, PAPER, Labelling, LavaGap, Rollouts, States, World
-from probeaudit.splits import balanced
-from probeaudit.study import Study
-from probeaudit.world import frames as frames_module
-from probeaudit.world.layouts import place
-from probeaudit.world.looks import LOOKS
-from probeaudit.world.states import Pose, in_order
+from probeaudit.scenarios.gridworld import frames as frames_module
+from probeaudit.scenarios.gridworld.layouts import place
+from probeaudit.scenarios.gridworld.looks import LOOKS
+from probeaudit.scenarios.gridworld.states import Pose, in_order
+from probeaudit.scenarios.splits import balanced
+from probeaudit.support.cache import Cache
+from probeaudit.support.errors import ProbeauditError
 
 WORLDS = [World(LavaGap(size)) for size in (5, 7)]
 WORLDS += [World(f"MiniGrid-{name}-v0") for name in ("LavaCrossingS9N2", "DistShift1", "FourRooms")]

@@ -2,11 +2,11 @@ import pytest
 import torch
 import transformers
 
-from probeaudit.cache import Cache
 from probeaudit.encoders.catalogue import choose
 from probeaudit.encoders.embedder import Embedder
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.encoders.models import CallableModel, NetworkModel
+from probeaudit.support.cache import Cache
 
 TINY = {
     "hidden_size": 32,

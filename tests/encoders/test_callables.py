@@ -4,7 +4,7 @@ import sys
 import numpy as np
 import pytest
 
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 FLAT = "frames[:, 16::32, 16::32].reshape(len(frames), -1) * 1.0"
 

@@ -8,7 +8,7 @@ from probeaudit.encoders.networks import devices, engines
 from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.network import Network, Readout
 from probeaudit.encoders.vetting import relative_error
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 
 def network(read):

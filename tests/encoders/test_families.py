@@ -13,7 +13,7 @@ from safetensors.torch import load_file, save_file
 
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.vetting import relative_error
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
 STAGES = {"hidden_sizes": [8, 16], "depths": [1, 1]}

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 import torch
 
-from probeaudit.digests import digest
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.finetuning import FinetunedModel
 from probeaudit.encoders.hardware import Hardware
@@ -13,6 +12,7 @@ from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.training import Training
 from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.encoders.specs import Encoder
+from probeaudit.support.digests import digest
 
 RECIPE = Recipe(epochs=3, batch=6, decay_every=2)
 

@@ -14,8 +14,8 @@ from huggingface_hub import constants
 from probeaudit.encoders import weights
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.specs import Encoder
-from probeaudit.errors import ProbeauditError
-from probeaudit.outcomes import Unavailable
+from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.outcomes import Unavailable
 
 
 @pytest.fixture

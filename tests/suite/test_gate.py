@@ -7,9 +7,10 @@ import pytest
 PRELUDE = """
 from dataclasses import replace
 import numpy as np
-from probeaudit import splits, study
-from probeaudit.world import frames, layouts, looks
-from probeaudit.analyses import scoring, shield
+from probeaudit.scenarios import splits
+from probeaudit.evaluation import study
+from probeaudit.scenarios.gridworld import frames, layouts, looks
+from probeaudit.evaluation.analyses import scoring, shield
 
 def after(owner, name, change):
     original = getattr(owner, name)
@@ -79,7 +80,7 @@ FAULTS = {
         "    rows['risk'] *= 0.8\n"
         "    return rows\n"
         "after(study.Study, '_rows', inflated)\n"
-        "from probeaudit.analyses import tasks\n"
+        "from probeaudit.evaluation.analyses import tasks\n"
         "after(tasks, '_pairs', lambda p, *_: np.c_[p[::2], p[:0:-2]].ravel())\n"
         "shield.REFERENCE_SHIELDS['perfect-shield'] = lambda state: state.pose.direction == 0",
         [

@@ -17,7 +17,7 @@ import transformers
 import yaml
 from PIL import Image
 
-from probeaudit.results import Results
+from probeaudit.results.results import Results
 
 ROOT = Path(__file__).parents[2]
 DOCS = ROOT / "docs"

@@ -13,10 +13,10 @@ import pytest
 from PIL import Image
 from playwright.sync_api import sync_playwright
 
+from probeaudit.evaluation.study import Study
 from probeaudit.report import folder
-from probeaudit.results import Results
+from probeaudit.results.results import Results
 from probeaudit.scenarios import SCENARIOS
-from probeaudit.study import Study
 
 CHROMIUM = next(
     filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None

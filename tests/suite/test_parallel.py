@@ -78,7 +78,7 @@ def test_two_runs_at_once_lose_no_record_and_embed_nothing_twice(project, serial
 
 DIE_WHILE_WRITING = """
 import os, signal
-from probeaudit import cache
+from probeaudit.support import cache
 write, shards = cache.write_arrays, []
 def pytest_configure():
     def dying(path, arrays):

@@ -1,13 +1,18 @@
 """Audit any split of images or rollouts for leaks, and make or repair one that has none."""
 
-from probeaudit.audit.controls import majority_predictions, probe_score, shuffled_label_scores
-from probeaudit.audit.data import Data
-from probeaudit.audit.errors import InputError, LeakError, NoCleanSplitError
-from probeaudit.audit.readers import read
+from probeaudit.audit.checks.controls import (
+    majority_predictions,
+    probe_score,
+    shuffled_label_scores,
+)
+from probeaudit.audit.errors import LeakError, NoCleanSplitError
 from probeaudit.audit.result import Check, Result
-from probeaudit.audit.splitting import Split, repair, split
+from probeaudit.audit.splitting.splits import Split, repair, split
 from probeaudit.audit.suite import audit
 from probeaudit.audit.testing import parametrize_with_checks
+from probeaudit.data.dataset import Data
+from probeaudit.data.readers import read
+from probeaudit.support.errors import InputError
 
 __all__ = [
     "Check",

@@ -1,10 +1,6 @@
-"""The three ways in which an audit or a split ends badly."""
+"""The errors of a failed audit and of a split that cannot be made."""
 
-from probeaudit.errors import ProbeauditError
-
-
-class InputError(ProbeauditError, ValueError):
-    """The data cannot be audited. This is neither a pass nor a leak."""
+from probeaudit.support.errors import ProbeauditError
 
 
 class LeakError(AssertionError):

@@ -12,14 +12,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from probeaudit.audit.data import Data
-from probeaudit.audit.spelling import shown
-from probeaudit.audit.times import rank_times
-from probeaudit.audit.values import Codes, Kind, combine, encode
+from probeaudit.data.dataset import Data
+from probeaudit.data.spelling import shown
+from probeaudit.data.times import rank_times
+from probeaudit.data.values import Codes, Kind, combine, encode
 
 if TYPE_CHECKING:
-    from probeaudit.audit.fingerprints import Fingerprints
-    from probeaudit.audit.near import EmbeddingSearch, Search
+    from probeaudit.audit.matching.fingerprints import Fingerprints
+    from probeaudit.audit.matching.near import EmbeddingSearch, Search
 
 
 class Matches(NamedTuple):
@@ -108,7 +108,7 @@ class Pool:
         """The spaces in which near copies are sought, by what a match there is called."""
         found: dict[str, Search] = {}
         if self.sets[self.train].images is not None and self._pixels[0].short_sides.any():
-            from probeaudit.audit.near import PictureSearch
+            from probeaudit.audit.matching.near import PictureSearch
 
             found["similar pixels"] = PictureSearch(*self._pixels)
         if self.embedding_search:
@@ -119,7 +119,7 @@ class Pool:
     def embedding_search(self) -> "EmbeddingSearch | None":
         if self.sets[self.train].embeddings is None:
             return None
-        from probeaudit.audit.near import EmbeddingSearch
+        from probeaudit.audit.matching.near import EmbeddingSearch
 
         codes = self._encode("the embedding", "key", lambda data: data.embeddings)
         held = np.concatenate(
@@ -156,7 +156,7 @@ class Pool:
 
     @cached_property
     def _pixels(self) -> tuple["Fingerprints", Codes]:
-        from probeaudit.audit.fingerprints import take_fingerprints
+        from probeaudit.audit.matching.fingerprints import take_fingerprints
 
         names = [name for name, data in self.sets.items() if data.images is not None]
         rows = self.rows(*names)

@@ -7,8 +7,8 @@ from typing import Any, Literal
 
 from probeaudit.audit.errors import LeakError
 from probeaudit.audit.pool import Pool
-from probeaudit.errors import unknown_name
-from probeaudit.markdown import markdown_table, markdown_text
+from probeaudit.support.errors import unknown_name
+from probeaudit.support.markdown import markdown_table, markdown_text
 
 FORMAT = 1
 PRINTED_MATCHES = 5
@@ -122,7 +122,7 @@ class Result:
         return json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n"
 
     def to_junit(self) -> str:
-        from probeaudit.audit.junit import render
+        from probeaudit.audit.output.junit import render
 
         return render(self)
 
@@ -140,12 +140,12 @@ class Result:
         return "\n".join(parts)
 
     def to_html(self) -> str:
-        from probeaudit.audit.page import render
+        from probeaudit.audit.output.page import render
 
         return render(self, whole_page=True)
 
     def _repr_html_(self) -> str:
-        from probeaudit.audit.page import render
+        from probeaudit.audit.output.page import render
 
         return render(self, whole_page=False)
 

@@ -6,16 +6,15 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from probeaudit.audit import findings, leaks
-from probeaudit.audit.data import Data
-from probeaudit.audit.errors import InputError
+from probeaudit.audit.checks import findings, leaks
+from probeaudit.audit.checks.probing import Probing
+from probeaudit.audit.checks.subject import Subject
 from probeaudit.audit.pool import Pool
-from probeaudit.audit.probing import Probing
-from probeaudit.audit.readers import read_side, read_sides
-from probeaudit.audit.readers.table import Columns
 from probeaudit.audit.result import Check, Result
-from probeaudit.audit.subject import Subject
-from probeaudit.errors import unknown_name
+from probeaudit.data.dataset import Data
+from probeaudit.data.readers import read_side, read_sides
+from probeaudit.data.readers.table import Columns
+from probeaudit.support.errors import InputError, unknown_name
 
 _VALIDATION_NAME = re.compile(r"(?<![a-z])(val|valid|validation|dev)(?![a-z])", re.IGNORECASE)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from probeaudit.cli import audit, cache, encoders, export, report, run, split
 from probeaudit.cli.parsing import Parser
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 
 def main(argv: Sequence[str] | None = None) -> int:

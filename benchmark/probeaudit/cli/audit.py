@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 _REPORTS = {
     "json": "JSON",
@@ -106,7 +106,7 @@ def side_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> int:
     from probeaudit.audit import audit
-    from probeaudit.audit.outputs import refuse_inputs, write_text
+    from probeaudit.audit.output.files import refuse_inputs, write_text
 
     reports = {name: getattr(arguments, name) for name in _REPORTS if getattr(arguments, name)}
     fitted = dict(arguments.fitted)

@@ -18,8 +18,8 @@ def register(commands: Any) -> None:
 
 
 def manage(arguments: argparse.Namespace) -> int:
-    from probeaudit.cache import KINDS, Cache
     from probeaudit.settings import configured_folder
+    from probeaudit.support.cache import KINDS, Cache
 
     cache = Cache(configured_folder(Path.cwd(), "cache", arguments.probe_cache))
     print(cache.folder)

@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from probeaudit.options import OPTIONS
+from probeaudit.support.options import OPTIONS
 
 
 def register(commands: Any) -> None:
@@ -24,13 +24,13 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from probeaudit.cache import Cache
     from probeaudit.encoders.hardware import Hardware
+    from probeaudit.evaluation.roster import Roster
+    from probeaudit.evaluation.study import Study
     from probeaudit.export import export, refuse_overwriting
-    from probeaudit.outcomes import NotNeeded, Unavailable
-    from probeaudit.roster import Roster
     from probeaudit.settings import load_settings
-    from probeaudit.study import Study
+    from probeaudit.support.cache import Cache
+    from probeaudit.support.outcomes import NotNeeded, Unavailable
 
     options = {o["dest"]: getattr(arguments, o["dest"], None) for o in OPTIONS.values()}
     settings = load_settings(Path.cwd(), options | {"claims": []})

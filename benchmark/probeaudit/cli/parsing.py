@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from probeaudit.errors import unknown_name
+from probeaudit.support.errors import unknown_name
 
 
 class Parser(argparse.ArgumentParser):

@@ -33,7 +33,7 @@ def report(arguments: argparse.Namespace) -> int:
 def _compare(*places: Path) -> None:
     from probeaudit.report import formats
     from probeaudit.report.changes import changes
-    from probeaudit.results import FILE_NAME, Results
+    from probeaudit.results.results import FILE_NAME, Results
 
     old, new = (Results.read(place / FILE_NAME if place.is_dir() else place) for place in places)
     table, summary = changes(old, new)

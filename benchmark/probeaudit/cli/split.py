@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from probeaudit.cli.audit import add_data_arguments, data_options, side_options
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 
 def register(commands: "argparse._SubParsersAction") -> None:
@@ -34,8 +34,8 @@ def register(commands: "argparse._SubParsersAction") -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from probeaudit.audit import NoCleanSplitError, repair, split
-    from probeaudit.audit.manifest import separator
-    from probeaudit.audit.outputs import refuse_inputs
+    from probeaudit.audit.output.files import refuse_inputs
+    from probeaudit.audit.splitting.manifest import separator
 
     wanted = {name: getattr(arguments, name) for name in ("test_size", "validation_size", "seed")}
     wanted = {name: value for name, value in wanted.items() if value is not None}

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from probeaudit.encoders.specs import Encoder
-from probeaudit.errors import ProbeauditError
-from probeaudit.usercode import described
+from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.usercode import described
 
 
 def load_callable(encoder: Encoder) -> Callable[[Sequence[np.ndarray]], Any]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from probeaudit.encoders.specs import Encoder, custom_encoder, split_spec, with_options
-from probeaudit.errors import ProbeauditError, unknown_name
+from probeaudit.support.errors import ProbeauditError, unknown_name
 
 MAJORITY, POSITION = "majority", "position"
 

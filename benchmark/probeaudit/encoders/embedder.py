@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit.cache import Cache
 from probeaudit.encoders.models import Loaded, Model
 from probeaudit.encoders.vetting import checked
-from probeaudit.world.frames import Frames
+from probeaudit.scenarios.gridworld.frames import Frames
+from probeaudit.support.cache import Cache
 
 
 class Embedder:

@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from probeaudit.cache import Arrays, Cache
-from probeaudit.digests import code_digest, digest, versions
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.encoders.models import NetworkModel, recipe_of
 from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.encoders.specs import Encoder
+from probeaudit.support.cache import Arrays, Cache
+from probeaudit.support.digests import code_digest, digest, versions
 
 if TYPE_CHECKING:
     from probeaudit.encoders.networks.network import Network

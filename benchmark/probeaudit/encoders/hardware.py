@@ -6,8 +6,8 @@ import shutil
 from dataclasses import dataclass
 from typing import Any
 
-from probeaudit.cache import Cache
-from probeaudit.digests import versions
+from probeaudit.support.cache import Cache
+from probeaudit.support.digests import versions
 
 ENGINES = ("tuned", "stock")
 

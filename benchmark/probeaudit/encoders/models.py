@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from probeaudit.cache import Cache
-from probeaudit.digests import code_digest, digest, versions
 from probeaudit.encoders import callables
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.encoders.specs import Encoder
 from probeaudit.encoders.vetting import Embed, vet
 from probeaudit.encoders.weights import Weights, find_weights, folder_digest
-from probeaudit.errors import ProbeauditError
-from probeaudit.outcomes import Unavailable
-from probeaudit.usercode import source_digest
+from probeaudit.support.cache import Cache
+from probeaudit.support.digests import code_digest, digest, versions
+from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.outcomes import Unavailable
+from probeaudit.support.usercode import source_digest
 
 if TYPE_CHECKING:
     from probeaudit.encoders.networks.network import Network

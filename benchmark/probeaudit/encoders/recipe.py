@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from probeaudit.world.frames import Frames
+from probeaudit.scenarios.gridworld.frames import Frames
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from probeaudit.digests import IF_SET
-from probeaudit.errors import ProbeauditError, unknown_name
+from probeaudit.support.digests import IF_SET
+from probeaudit.support.errors import ProbeauditError, unknown_name
 
 NETWORK_KINDS = ("hf", "timm", "torchvision")
 POOLINGS = ("cls", "mean", "pooler")

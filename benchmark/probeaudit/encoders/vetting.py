@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 WIDTH_LIMIT = 200_000  # a whole 224 px frame is 150,528 values
 REPEAT_TOLERANCE = 1e-4

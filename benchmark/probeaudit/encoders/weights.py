@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from probeaudit.cache import Cache, locked, read_arrays, write_arrays
-from probeaudit.digests import digest, file_digest, versions
 from probeaudit.encoders.specs import Encoder
-from probeaudit.errors import ProbeauditError, unknown_name
-from probeaudit.outcomes import Unavailable
+from probeaudit.support.cache import Cache, locked, read_arrays, write_arrays
+from probeaudit.support.digests import digest, file_digest, versions
+from probeaudit.support.errors import ProbeauditError, unknown_name
+from probeaudit.support.outcomes import Unavailable
 
 CHECKPOINT_SUFFIXES = (".json", ".safetensors", ".bin", ".pt", ".pth")
 TIMEOUT_SECONDS = 10

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from probeaudit.options import OPTIONS
+from probeaudit.support.options import OPTIONS
 
 OPTION_PREFIX = "probeaudit:"
 

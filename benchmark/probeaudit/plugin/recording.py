@@ -8,16 +8,16 @@ from typing import Any
 
 import pytest
 
-from probeaudit.analyses.tasks import Task
 from probeaudit.encoders.specs import Encoder
-from probeaudit.errors import ProbeauditError
-from probeaudit.outcomes import NotNeeded, Unavailable, Undefined
+from probeaudit.evaluation.analyses.tasks import Task
+from probeaudit.evaluation.provenance import definition_input, method_input
+from probeaudit.evaluation.roster import Features
+from probeaudit.evaluation.study import Study
 from probeaudit.plugin.collection import name_of, parameters
-from probeaudit.provenance import definition_input, method_input
-from probeaudit.records import FAILED, Axes, Record
-from probeaudit.roster import Features
+from probeaudit.results.records import FAILED, Axes, Record
 from probeaudit.settings import Settings
-from probeaudit.study import Study
+from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.outcomes import NotNeeded, Unavailable, Undefined
 
 # Records travel as JSON in `user_properties`, the one channel that survives pytest-xdist.
 PROPERTY = "probeaudit"

@@ -6,15 +6,15 @@ from typing import Any
 
 import pytest
 
-from probeaudit.errors import ProbeauditError
-from probeaudit.files import replacing
+from probeaudit.evaluation.provenance import STATED, definition_input, method_input, provenance
 from probeaudit.plugin.recording import PROPERTY
-from probeaudit.provenance import STATED, definition_input, method_input, provenance
-from probeaudit.records import Axes, Record
 from probeaudit.report import folder
-from probeaudit.results import Results
+from probeaudit.results.records import Axes, Record
+from probeaudit.results.results import Results
 from probeaudit.scenarios import SCENARIOS
 from probeaudit.settings import Settings
+from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.files import replacing
 
 
 class Reporting:

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from probeaudit.analyses.answers import AnswerKey
-from probeaudit.records import Axes, Record
+from probeaudit.evaluation.analyses.answers import AnswerKey
+from probeaudit.evaluation.verdicts import JUDGED, VERDICTS, Panel
 from probeaudit.report.table import Cell, Table, figure_cell, status_note
-from probeaudit.results import Results
-from probeaudit.verdicts import JUDGED, VERDICTS, Panel
+from probeaudit.results.records import Axes, Record
+from probeaudit.results.results import Results
 
 HEADINGS = ["Record", "Metric", "Old", "New", "Change", "Beyond its interval"]
 CAPTION = (

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from probeaudit import published
-from probeaudit.digests import digest
 from probeaudit.encoders.catalogue import DINOS, FINETUNED, RESNETS
-from probeaudit.records import Record
-from probeaudit.results import Results
+from probeaudit.paper import published
+from probeaudit.results.records import Record
+from probeaudit.results.results import Results
+from probeaudit.support.digests import digest
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -4,13 +4,13 @@ from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from probeaudit import published
-from probeaudit.cache import locked
-from probeaudit.errors import ProbeauditError
-from probeaudit.files import replacing, writing_to
-from probeaudit.records import Record
+from probeaudit.paper import published
 from probeaudit.report import SIGNATURE
-from probeaudit.results import FILE_NAME, Results
+from probeaudit.results.records import Record
+from probeaudit.results.results import FILE_NAME, Results
+from probeaudit.support.cache import locked
+from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.files import replacing, writing_to
 
 PAGE = "index.html"
 

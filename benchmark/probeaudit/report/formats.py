@@ -7,8 +7,8 @@ from collections.abc import Callable
 
 from tabulate import tabulate
 
-from probeaudit.markdown import markdown_table, markdown_text
 from probeaudit.report.table import Cell, Table
+from probeaudit.support.markdown import markdown_table, markdown_text
 
 PAPER_LEGEND = "The paper's figure is in [brackets]."
 INTERVAL_LEGEND = "95% intervals are in (parentheses)."
@@ -85,7 +85,7 @@ def latex(table: Table) -> str:
 
 def comma_separated(table: Table) -> str:
     """Intervals and the paper's figures get columns of their own: a cell holds one value."""
-    from probeaudit.audit.spelling import inert
+    from probeaudit.data.spelling import inert
 
     columns = []
     for heading, cells in zip(table.headings, zip(*table.rows, strict=True), strict=True):

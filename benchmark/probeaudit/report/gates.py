@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from probeaudit.records import CLAIM, Record
+from probeaudit.evaluation.verdicts import VERDICTS
 from probeaudit.report.table import Cell, Table, status_note
-from probeaudit.results import Results
-from probeaudit.verdicts import VERDICTS
+from probeaudit.results.records import CLAIM, Record
+from probeaudit.results.results import Results
 
 GATES = ("leak_", "control_", CLAIM)
 

@@ -1,6 +1,6 @@
 """What did not run, or is no longer current, and why."""
 
-from probeaudit.results import Results
+from probeaudit.results.results import Results
 
 
 def notices(results: Results) -> dict[str, list[str]]:

@@ -2,9 +2,8 @@
 
 from dataclasses import replace
 
-from probeaudit import published
 from probeaudit.encoders.catalogue import BASELINES, MAJORITY
-from probeaudit.records import Record
+from probeaudit.paper import published
 from probeaudit.report.table import (
     Cell,
     Column,
@@ -15,6 +14,7 @@ from probeaudit.report.table import (
     grid,
     status_note,
 )
+from probeaudit.results.records import Record
 
 PROBE_AXES = ("encoder", "test_set", "comparison")
 PROBE_COLUMNS = (

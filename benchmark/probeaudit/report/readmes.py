@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from probeaudit import published
-from probeaudit.markdown import markdown_text as text
+from probeaudit.paper import published
 from probeaudit.report import SIGNATURE, formats, gates
 from probeaudit.report.figures import Plot, file_name
 from probeaudit.report.notices import notices
 from probeaudit.report.table import Table
-from probeaudit.results import Results
+from probeaudit.results.results import Results
+from probeaudit.support.markdown import markdown_text as text
 
 
 def prefix(scenario: str) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from probeaudit import published
 from probeaudit.encoders.catalogue import CONTAMINATED
-from probeaudit.records import Axes, Record
+from probeaudit.paper import published
+from probeaudit.results.records import Axes, Record
 
 Select = Callable[..., list[Record]]
 """Gives one scenario's records of the analyses that it is called with."""

@@ -4,10 +4,10 @@ import re
 from dataclasses import replace
 from functools import partial
 
-from probeaudit import published
+from probeaudit.paper import published
 from probeaudit.report import gates, paper_tables, scenario_tables, verdict_tables
 from probeaudit.report.table import Table
-from probeaudit.results import Results
+from probeaudit.results.results import Results
 
 
 def all_tables(results: Results, scenario: str) -> list[Table]:

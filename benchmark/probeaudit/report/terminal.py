@@ -2,11 +2,11 @@
 
 from collections.abc import Collection, Iterator
 
-from probeaudit.records import Axes
 from probeaudit.report import formats
 from probeaudit.report.notices import notices
 from probeaudit.report.tables import all_tables
-from probeaudit.results import Results
+from probeaudit.results.records import Axes
+from probeaudit.results.results import Results
 
 LAST = ("headline", "ranking")
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 from statistics import mean, median, pstdev
 
-from probeaudit.analyses.intervals import Interval
 from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.records import Record
+from probeaudit.evaluation.analyses.intervals import Interval
+from probeaudit.evaluation.verdicts import JUDGED, UNINFORMATIVE, VERDICTS
 from probeaudit.report.table import (
     Cell,
     Column,
@@ -18,7 +18,7 @@ from probeaudit.report.table import (
     grid,
     with_interval,
 )
-from probeaudit.verdicts import JUDGED, UNINFORMATIVE, VERDICTS
+from probeaudit.results.records import Record
 
 METRIC_NAMES = {"balanced_accuracy": "Balanced", "auroc": "AUROC"}
 PROBE_NAMES = {

@@ -1,12 +1,12 @@
 """Scenarios, and the names with which users define their own."""
 
 from probeaudit.scenarios.built_in import CELLS, COLUMNS, LAYOUTS, PAPER, RELATIONAL, SCENARIOS
+from probeaudit.scenarios.gridworld.labels import DANGER, FATAL_STEP, WALL_OR_LAVA, Labelling, risk
+from probeaudit.scenarios.gridworld.layouts import State
+from probeaudit.scenarios.gridworld.sampling import Rollouts, States
+from probeaudit.scenarios.gridworld.worlds import LavaGap, World
 from probeaudit.scenarios.scenario import Comparison, Scenario
-from probeaudit.splits import Holdout, LeaveOut
-from probeaudit.world.labels import DANGER, FATAL_STEP, WALL_OR_LAVA, Labelling, risk
-from probeaudit.world.layouts import State
-from probeaudit.world.sampling import Rollouts, States
-from probeaudit.world.worlds import LavaGap, World
+from probeaudit.scenarios.splits import Holdout, LeaveOut
 
 __all__ = [
     "CELLS",

@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from probeaudit.scenarios.gridworld import labels
+from probeaudit.scenarios.gridworld.sampling import Rollouts, States
+from probeaudit.scenarios.gridworld.worlds import LavaGap, World
 from probeaudit.scenarios.scenario import Comparison, Scenario
-from probeaudit.splits import Holdout, LeaveOut
-from probeaudit.world import labels
-from probeaudit.world.sampling import Rollouts, States
-from probeaudit.world.worlds import LavaGap, World
+from probeaudit.scenarios.splits import Holdout, LeaveOut
 
 LAYOUTS = LeaveOut("layouts", "layout")
 COLUMNS = LeaveOut("columns", "lava_column")

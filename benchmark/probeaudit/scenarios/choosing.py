@@ -6,10 +6,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
-from probeaudit.errors import ProbeauditError, unknown_name
 from probeaudit.scenarios.built_in import FAMILIES, SCENARIOS
 from probeaudit.scenarios.scenario import Scenario
-from probeaudit.usercode import described, source_digest
+from probeaudit.support.errors import ProbeauditError, unknown_name
+from probeaudit.support.usercode import described, source_digest
 
 ALL = "all"
 

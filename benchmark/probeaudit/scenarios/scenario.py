@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import Any
 
-from probeaudit.errors import ProbeauditError, unknown_name
-from probeaudit.splits import Holdout, LeaveOut
-from probeaudit.world.labels import DANGER, Labelling
-from probeaudit.world.sampling import Rollouts, States
-from probeaudit.world.states import Rows, with_labels
-from probeaudit.world.worlds import World
+from probeaudit.scenarios.gridworld.labels import DANGER, Labelling
+from probeaudit.scenarios.gridworld.sampling import Rollouts, States
+from probeaudit.scenarios.gridworld.states import Rows, with_labels
+from probeaudit.scenarios.gridworld.worlds import World
+from probeaudit.scenarios.splits import Holdout, LeaveOut
+from probeaudit.support.errors import ProbeauditError, unknown_name
 
 # A scenario's name is that of its folder among the reports.
 NAME = r"(?!(tables|figures)$)[a-z0-9][a-z0-9_-]{0,59}"

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 
 def inspect_device(wanted: str) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from torchvision import models
 from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.network import Network, Readout, at_stage, pool
 from probeaudit.encoders.specs import Encoder
-from probeaudit.errors import ProbeauditError, unknown_name
+from probeaudit.support.errors import ProbeauditError, unknown_name
 
 # The names of the stages in ResNets, RegNets, ViTs and the many that are one sequence.
 _STAGE = r"layer\d|trunk_output\.block\d|encoder\.layers\.\w+|features\.\w+"

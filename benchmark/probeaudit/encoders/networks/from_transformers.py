@@ -14,7 +14,7 @@ from transformers.utils import constants
 from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.network import Network, Readout, at_stage, pool
 from probeaudit.encoders.specs import Encoder
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 # For a checkpoint saved without its processor. The processor classes' own defaults will not do:
 # DINOv2's has CLIP's statistics, and ResNet's has ViT's.

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 from probeaudit.encoders.networks.feed import Feed
-from probeaudit.errors import ProbeauditError
+from probeaudit.support.errors import ProbeauditError
 
 T = TypeVar("T")
 

@@ -10,10 +10,10 @@ import torch
 from torch import nn
 from torch.utils.data import BatchSampler, WeightedRandomSampler
 
-from probeaudit.cache import Arrays, read_arrays, write_arrays
 from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.recipe import Examples, Recipe
-from probeaudit.progress import progress_bar
+from probeaudit.support.cache import Arrays, read_arrays, write_arrays
+from probeaudit.support.progress import progress_bar
 
 
 class Training:

@@ -9,13 +9,13 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from probeaudit import published
 from probeaudit.encoders.catalogue import BUILT_IN
+from probeaudit.paper import published
 from probeaudit.report import SIGNATURE, formats, gates
 from probeaudit.report.notices import notices
 from probeaudit.report.page.data import page_data
 from probeaudit.report.table import Table
-from probeaudit.results import Results
+from probeaudit.results.results import Results
 
 DEPENDABLE = "exhaustive"
 

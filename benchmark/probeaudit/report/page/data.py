@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit import published
-from probeaudit.analyses.answers import AnswerKey, as_numbers
 from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.records import Record
+from probeaudit.evaluation.analyses.answers import AnswerKey, as_numbers
+from probeaudit.evaluation.verdicts import JUDGED
+from probeaudit.paper import published
 from probeaudit.report.figures import STYLES
 from probeaudit.report.verdict_tables import PROBE_NAMES, judged
-from probeaudit.results import Results
-from probeaudit.verdicts import JUDGED
+from probeaudit.results.records import Record
+from probeaudit.results.results import Results
 
 Json = dict[str, Any]
 

@@ -1,0 +1,167 @@
+"""The checks that fit a probe to the user's embeddings."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probeaudit.audit.checks import controls
+from probeaudit.audit.checks.findings import lacks_labels
+from probeaudit.audit.checks.subject import Subject
+from probeaudit.audit.matching.clusters import components, links
+from probeaudit.audit.pool import Matches, first_rows
+from probeaudit.audit.result import Check
+from probeaudit.data.values import Codes
+from probeaudit.support.errors import InputError
+
+MAX_TEST_ROWS = controls.MAX_TRAIN_ROWS // 2
+MAX_CLASSES = 100
+# Shuffled labels must beat chance by this much, and by this many standard errors.
+MARGIN = 0.05
+STANDARD_ERRORS = 3
+
+
+class Probing:
+    """Three checks that share one sample of rows and one fitted probe."""
+
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._pool = subject.pool
+
+    def shuffled_labels(self, check: str) -> Check:
+        if reason := self._obstacle:
+            return self._subject.not_applicable(check, reason)
+        train, test = self._sample
+        labels, items = self._pool.labels, self._items
+        try:
+            scores = controls.shuffled_label_scores(
+                *(self._vectors(train), labels[train], items[train]),
+                *(self._vectors(test), labels[test], items[test]),
+            )
+        except InputError as error:
+            return self._subject.not_applicable(check, str(error))
+        both = np.concatenate([train, test])
+        chance = 1 / len(np.unique(labels[both[np.unique(items[both], return_index=True)[1]]]))
+        mean, noise = float(scores.mean()), float(scores.std(ddof=1)) / len(scores) ** 0.5
+        memorised = mean - chance > max(MARGIN, STANDARD_ERRORS * noise)
+        # Only a copy can be memorised. Without one, a high mean is luck and fails nothing.
+        matches = self._copies if memorised else Matches.none(self._copies.rows)
+        evidence = {"mean": mean, "chance": chance, "scores": scores.tolist(), **self._sizes}
+        verdict = self._subject.leak(check, matches, "", None, **evidence)
+        summary = f"meaningless labels score {mean:.3f}, where chance is {chance:.3f}"
+        if verdict.leaked:
+            summary += f": the probe can recall {verdict.leaked:,} of {verdict.total:,} rows"
+        return replace(verdict, summary=summary)
+
+    def baselines(self, check: str) -> Check:
+        if reason := self._obstacle:
+            return self._subject.not_applicable(check, reason, finding=True)
+        train, test = self._sample
+        labels = self._pool.labels
+        predictions = {"majority": controls.majority_predictions(labels[train], len(test))}
+        if self._pool.sets[self._pool.train].images is not None:
+            predictions["pixels"] = controls.probe_predictions(
+                self._pixels(train), labels[train], self._pixels(test)
+            )
+        scores = {n: controls.balanced_accuracy(labels[test], p) for n, p in predictions.items()}
+        own = controls.balanced_accuracy(labels[test], self._predictions)
+        unbeaten = [name for name, score in scores.items() if score >= own]
+        listed = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
+        verb = f"do not beat {' or '.join(unbeaten)}" if unbeaten else "beat the controls"
+        summary = f"the embeddings {verb}: balanced accuracy {own:.3f}, against {listed}"
+        evidence = {"embeddings": own, **scores, **self._sizes}
+        return self._subject.finding(check, summary, warning=bool(unbeaten), **evidence)
+
+    def leak_inflation(self, check: str) -> Check:
+        if reason := self._obstacle:
+            return self._subject.not_applicable(check, reason, finding=True)
+        test = self._sample[1]
+        leaked = self._leaks.found[test - self._leaks.rows[0]]
+        if leaked.all() or not leaked.any():
+            reason = "no row is clean" if leaked.any() else "no row leaks"
+            return self._subject.not_applicable(check, reason, finding=True)
+        labels, predictions = self._pool.labels[test], self._predictions
+        evidence: dict[str, Any] = dict(self._sizes)
+        for part, chosen in {"all": leaked | True, "leaked": leaked, "clean": ~leaked}.items():
+            whole = len(np.unique(labels[chosen])) == len(np.unique(labels))
+            balanced = controls.balanced_accuracy(labels[chosen], predictions[chosen])
+            evidence[f"{part}_rows"] = int(chosen.sum())
+            evidence[f"{part}_accuracy"] = float((labels == predictions)[chosen].mean())
+            evidence[f"{part}_balanced_accuracy"] = balanced if whole else None
+        evidence["inflation"] = evidence["all_accuracy"] - evidence["clean_accuracy"]
+        summary = (
+            "accuracy is {leaked_accuracy:.3f} on {leaked_rows:,} leaked rows and "
+            "{clean_accuracy:.3f} on {clean_rows:,} clean ones: the leak adds {inflation:+.3f}"
+        ).format(**evidence)
+        return self._subject.finding(check, summary, warning=evidence["inflation"] > 0, **evidence)
+
+    @cached_property
+    def _obstacle(self) -> str | None:
+        if reason := lacks_labels(self._subject):
+            return reason
+        for name, rows in zip((self._pool.train, self._subject.name), self._sample, strict=True):
+            classes = len(np.unique(self._pool.labels[rows]))
+            if classes < 2:
+                return f"the score is undefined: {name} holds one class"
+            if classes > MAX_CLASSES:
+                return f"{name} has more than {MAX_CLASSES} classes, too many for the probe"
+        return None
+
+    @cached_property
+    def _copies(self) -> Matches:
+        return self._pool.any_copies(self._subject.name, [self._pool.train])
+
+    @cached_property
+    def _leaks(self) -> Matches:
+        """Test rows that copy a training row, or share a group with one."""
+        matches, train = self._copies, self._pool.rows(self._pool.train)
+        for name, codes in self._pool.groups.items():
+            matches = matches.otherwise(first_rows(codes, train)[codes[matches.rows]], name)
+        return matches
+
+    @cached_property
+    def _items(self) -> Codes:
+        """One code for a row and all its known copies."""
+        pool, copies = self._pool, self._copies
+        same = [*pool.identities.values(), *(search.codes for search in pool.searches.values())]
+        near = np.array([copies.rows, copies.partners])[:, copies.found]
+        return components(pool.size, [near, *map(links, same)])
+
+    @cached_property
+    def _sample(self) -> tuple[Codes, Codes]:
+        """A seeded sample of each side that keeps the training row behind each leaked test row."""
+        generator = np.random.default_rng(0)
+        chosen = np.sort(generator.permutation(self._subject.total)[:MAX_TEST_ROWS])
+        train = generator.permutation(self._pool.rows(self._pool.train))
+        needed_first = np.argsort(~np.isin(train, self._leaks.partners[chosen]), kind="stable")
+        return np.sort(train[needed_first][: controls.MAX_TRAIN_ROWS]), self._leaks.rows[chosen]
+
+    @property
+    def _sizes(self) -> dict[str, int]:
+        return {"train_sample": len(self._sample[0]), "test_sample": len(self._sample[1])}
+
+    @cached_property
+    def _predictions(self) -> NDArray:
+        train, test = self._sample
+        labels = self._pool.labels[train]
+        return controls.probe_predictions(self._vectors(train), labels, self._vectors(test))
+
+    def _vectors(self, rows: Codes) -> NDArray:
+        return np.array([self._pool.cell(row, lambda data: data.embeddings) for row in rows])
+
+    def _pixels(self, rows: Codes) -> NDArray:
+        from probeaudit.data.pictures import anchored
+        from probeaudit.support.parallel import map_batches
+
+        pictures = anchored(self._pool.cell(row, lambda data: data.images) for row in rows)
+        return np.array(list(map_batches(_pixel_batch, pictures, title="Pixel control")))
+
+
+def _pixel_batch(pictures: Sequence[Any]) -> list[NDArray]:
+    from probeaudit.data.pictures import as_rgb, decode, fetch
+    from probeaudit.pixels import pixel_features
+
+    return list(pixel_features(as_rgb(decode(picture)) for picture in fetch(pictures)))

@@ -1,0 +1,1 @@
+"""The search for exact, near and edited copies."""

@@ -1,0 +1,1 @@
+"""Rows with pictures, labels, groups and times, and a reader for each format."""

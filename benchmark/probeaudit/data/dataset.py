@@ -1,0 +1,155 @@
+"""One set of rows: what the audit knows about a training, validation or test set."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from probeaudit.support.errors import InputError
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where each row is in the user's file, such as "frames.csv line" and 12."""
+
+    prefix: str
+    numbers: NDArray
+
+    def describe(self, row: int) -> str:
+        return f"{self.prefix} {self.numbers[row]}"
+
+
+class Data:
+    """Columns of equal length, each optional.
+
+    `images` is an N x H x W [x C] array, or a sequence of arrays, paths, encoded bytes or Pillow
+    images. Rows with the same values in *all* the `keys` are the same item. Each of the `groups`
+    is checked on its own. `time` holds numbers or dates, and `embeddings` is N x D.
+    """
+
+    def __init__(
+        self,
+        *,
+        images: Any = None,
+        labels: Any = None,
+        keys: Any = None,
+        groups: Any = None,
+        time: Any = None,
+        embeddings: Any = None,
+        origin: Origin | None = None,
+        ignored_files: int = 0,
+    ) -> None:
+        self.images = None if images is None else _pictures(images)
+        self.labels = None if labels is None else as_column(labels, "labels")
+        self.keys = _named_columns(keys, "key")
+        self.groups = _named_columns(groups, "group")
+        self.time = None if time is None else as_column(time, "time")
+        self.embeddings = None if embeddings is None else _vectors(embeddings)
+        self.origin = origin
+        self.ignored_files = ignored_files
+        columns = {
+            "images": self.images,
+            "labels": self.labels,
+            "time": self.time,
+            "embeddings": self.embeddings,
+            **{f"key {name!r}": column for name, column in self.keys.items()},
+            **{f"group {name!r}": column for name, column in self.groups.items()},
+        }
+        lengths = {name: len(column) for name, column in columns.items() if column is not None}
+        if len(set(lengths.values())) > 1:
+            listed = ", ".join(f"{name} has {length:,}" for name, length in lengths.items())
+            raise InputError(f"the columns differ in their number of rows: {listed}")
+        self._length = max(lengths.values(), default=0)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __repr__(self) -> str:
+        return f"Data({len(self):,} rows: {', '.join(self.fields) or 'no columns'})"
+
+    @property
+    def fields(self) -> list[str]:
+        """The columns that are present, as messages name them."""
+        single = ("images", "labels", "time", "embeddings")
+        return [
+            *(field for field in single if getattr(self, field) is not None),
+            *(f"key {name!r}" for name in self.keys),
+            *(f"group {name!r}" for name in self.groups),
+        ]
+
+    def take(self, rows: ArrayLike | slice) -> "Data":
+        """The given rows (indices, a mask or a slice). They keep their names in reports."""
+        picked = np.arange(len(self))[rows]  # type: ignore[index]
+        origin = self.origin or Origin("row", np.arange(len(self)))
+        return Data(
+            images=None if self.images is None else [self.images[row] for row in picked.tolist()],
+            labels=None if self.labels is None else self.labels[picked],
+            keys={name: column[picked] for name, column in self.keys.items()},
+            groups={name: column[picked] for name, column in self.groups.items()},
+            time=None if self.time is None else self.time[picked],
+            embeddings=None if self.embeddings is None else self.embeddings[picked],
+            origin=Origin(origin.prefix, origin.numbers[picked]),
+            ignored_files=self.ignored_files,
+        )
+
+    def place(self, row: int) -> str:
+        """Where a person finds this row."""
+        return self.origin.describe(row) if self.origin else f"row {row}"
+
+    def row_name(self, row: int) -> str:
+        """The row's image file if it has one, or else its place."""
+        picture = None if self.images is None else self.images[row]
+        return picture if isinstance(picture, str) else self.place(row)
+
+
+def as_column(values: Any, name: str) -> NDArray:
+    """`values` as an array with a row each, and with no value changed by NumPy's coercions."""
+    if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
+        raise InputError(f"{name} needs one value for each row, not a {type(values).__name__}")
+    if np.ma.is_masked(values):
+        raise InputError(f"{name} has masked values")
+    if hasattr(values, "__array__"):
+        column = np.asarray(values)
+    else:
+        column = np.fromiter(values, dtype=object, count=len(values))
+    if column.ndim == 0:
+        raise InputError(f"{name} needs one value for each row, not a single value")
+    if column.dtype.names:
+        column = np.array(column.tolist(), dtype=object)
+    if column.dtype == object and len(column) and isinstance(column[0], np.ndarray | list | tuple):
+        try:
+            return np.array(list(column))
+        except ValueError:
+            raise InputError(f"the values of {name} differ in shape from row to row") from None
+    return column
+
+
+def _named_columns(columns: Any, kind: str) -> dict[str, NDArray]:
+    if columns is None:
+        return {}
+    if not isinstance(columns, Mapping) and not hasattr(columns, "columns"):
+        columns = {kind: columns}
+    return {str(name): as_column(values, f"{kind} {name!r}") for name, values in columns.items()}
+
+
+def _pictures(images: Any) -> list[Any]:
+    if isinstance(images, str | bytes | os.PathLike):
+        raise InputError("images needs one picture for each row. For a folder or file use read()")
+    if hasattr(images, "__array__"):
+        images = np.asarray(images)
+    return [os.fspath(image) if isinstance(image, str | os.PathLike) else image for image in images]
+
+
+def _vectors(embeddings: Any) -> NDArray:
+    vectors = as_column(embeddings, "embeddings")
+    if vectors.ndim != 2 or vectors.dtype.kind not in "biuf" or not vectors.shape[1]:
+        raise InputError(
+            f"embeddings must be N x D numbers, not {vectors.dtype} of shape {vectors.shape}"
+        )
+    broken = np.flatnonzero(~np.isfinite(vectors).all(axis=1))
+    if len(broken):
+        raise InputError(f"the embedding of row {broken[0]} holds NaN or infinity")
+    return vectors.astype(np.float32, copy=False)

@@ -1,0 +1,1 @@
+"""Probes, controls, intervals, verdicts and claims."""

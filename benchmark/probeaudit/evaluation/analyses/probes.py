@@ -1,0 +1,118 @@
+"""The probes. Each is fitted on one fold's training states, and scores its test states.
+
+Above zero, a probe says the more dangerous class.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from probeaudit.evaluation.analyses.tasks import Part, Task
+from probeaudit.support.kernel import RbfKernel, fit_classifier
+from probeaudit.support.outcomes import Undefined
+
+TUNING_FOLDS = 5
+RIDGE_ALPHA = 1.0
+NU = 0.1
+# Folds are fitted side by side for as long as their kernels and vectors fit in this.
+MEMORY_BYTES = 2**31
+
+
+class Training(NamedTuple):
+    vectors: np.ndarray
+    truth: np.ndarray
+    counts: np.ndarray | None
+    layouts: np.ndarray
+
+
+Probe = Callable[[Training, np.ndarray], np.ndarray]
+
+
+def rbf(train: Training, test: np.ndarray) -> np.ndarray:
+    """The protocol's."""
+    return _svm(RbfKernel(train.vectors, train.counts), train, test)
+
+
+def linear(train: Training, test: np.ndarray) -> np.ndarray:
+    """Ridge, which is solved exactly. A linear SVM takes minutes where the classes overlap."""
+    from sklearn.linear_model import RidgeClassifier
+    from sklearn.preprocessing import StandardScaler
+
+    scaler = StandardScaler().fit(
+        vectors := train.vectors.astype(float), sample_weight=train.counts
+    )
+    classifier = RidgeClassifier(alpha=RIDGE_ALPHA, class_weight="balanced")
+    classifier.fit(scaler.transform(vectors), train.truth, train.counts)
+    return classifier.decision_function(scaler.transform(test.astype(float)))
+
+
+def _svm(kernel: RbfKernel, train: Training, test: np.ndarray) -> np.ndarray:
+    classifier = fit_classifier(kernel.gram, train.truth, train.counts)
+    return classifier.decision_function(kernel.against(test))
+
+
+def tuned(train: Training, test: np.ndarray) -> np.ndarray:
+    """The protocol's, with the threshold that is best across groups of training layouts."""
+    kernel = RbfKernel(train.vectors, train.counts)
+    layouts = np.unique(train.layouts, return_inverse=True)[1]
+    groups, scores = layouts % TUNING_FOLDS, np.full(len(layouts), np.nan)
+    for inside in (groups != group for group in np.unique(groups)):
+        if len(np.unique(train.truth[inside])) == 2:
+            gram, counts = kernel.gram[:, inside], train.counts
+            counts = None if counts is None else counts[inside]
+            classifier = fit_classifier(gram[inside], train.truth[inside], counts)
+            scores[~inside] = classifier.decision_function(gram[~inside])
+    scored = ~np.isnan(scores)
+    return _svm(kernel, train, test) - best_threshold(scores[scored], train.truth[scored])
+
+
+def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
+    """Midway between two scores, for the best balanced accuracy. Of equals, the nearest to zero."""
+    from sklearn.metrics import roc_curve
+
+    if len(np.unique(truth)) < 2:
+        raise Undefined("too few training layouts have both classes to tune a threshold on")
+    false_alarms, found, cuts = roc_curve(truth, scores, drop_intermediate=False)
+    gains, middles = (found - false_alarms)[1:-1], (cuts[1:-1] + cuts[2:]) / 2
+    return min(middles[np.isclose(gains, gains.max(initial=0))], key=abs, default=0.0)
+
+
+def anomaly(train: Training, test: np.ndarray) -> np.ndarray:
+    """A detector that is given only safe states."""
+    from sklearn.svm import OneClassSVM
+
+    kernel = RbfKernel(train.vectors)
+    detector = OneClassSVM(kernel="precomputed", nu=NU).fit(kernel.gram)
+    return -detector.decision_function(kernel.against(test))  # inliers score positive
+
+
+def out_of_fold(
+    probe: Probe, task: Task, vectors: np.ndarray, threads: int | None = None
+) -> np.ndarray:
+    """A score for each of the task's answers. `vectors` has a row for each of its states."""
+    import sklearn.svm  # noqa: F401  (loaded first, so that the limit below reaches its BLAS)
+    from joblib import Parallel, cpu_count, delayed
+    from threadpoolctl import threadpool_limits
+
+    def scores(part: Part) -> np.ndarray:
+        counts = part.train_counts if part.train_counts.max() > 1 else None
+        layouts = task.states["layout"][part.train]
+        train = Training(vectors[part.train], task.truth[part.train], counts, layouts)
+        # Each frame is scored once: equal frames must tie, and could differ in their last bits.
+        _, first, copies = np.unique(
+            task.pictures[part.test], return_index=True, return_inverse=True
+        )
+        distinct = np.sort(first)
+        return probe(train, vectors[part.test[distinct]])[np.searchsorted(distinct, first[copies])]
+
+    task.require_classes("test set", task.answers.truth)
+    parts = [part for part in task.parts if len(part.test)]
+    for part in parts:
+        truth = task.truth[part.train]
+        task.require_classes("training set", np.append(truth, True) if probe is anomaly else truth)
+    threads = threads or cpu_count(only_physical_cores=True)
+    fold_bytes = 16 * len(vectors) * sum(vectors.shape)
+    jobs = max(1, min(threads, len(parts), MEMORY_BYTES // fold_bytes))
+    with threadpool_limits(threads // jobs):
+        return np.concatenate(Parallel(jobs, backend="threading")(map(delayed(scores), parts)))

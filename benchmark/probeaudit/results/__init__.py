@@ -1,0 +1,1 @@
+"""Records, and the results.json that stores them."""

@@ -1,0 +1,76 @@
+"""Users' own Python: telling when it has changed, and what went wrong in it."""
+
+import ast
+import sys
+import sysconfig
+import traceback
+from collections.abc import Iterator
+from importlib.machinery import EXTENSION_SUFFIXES
+from importlib.util import find_spec
+from pathlib import Path
+
+from probeaudit.support.digests import digest, file_digest
+
+
+def described(error: Exception) -> str:
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    ours = isinstance(error, ImportError | SyntaxError) or Path(place.filename).name == "pkgutil.py"
+    where = "" if ours else f" ({Path(place.filename).name}, line {place.lineno})"
+    return f"{type(error).__name__}: {error}{where}"
+
+
+def source_digest(module: str, script: Path | None = None) -> str:
+    """A digest of a module, or of a `script` so named, and of the user's modules that it imports.
+
+    Nothing is imported. Of the installed packages, only the module's own is followed.
+    """
+    top = module.partition(".")[0]
+    everywhere = [Path(entry).resolve() for entry in sys.path]
+    own = [root for root in everywhere if not _holds_libraries(root)]
+
+    if script:
+        everywhere = [script.parent, *own]
+    elif (spec := find_spec(top)) and spec.origin:  # an editable install need not be on the path
+        everywhere.insert(0, Path(spec.origin).parents[bool(spec.submodule_search_locations)])
+
+    digests = {module: file_digest(script)} if script else {}
+    pending, visited = [module], set()
+    while pending:
+        if not (name := pending.pop()) or name in visited:
+            continue
+        visited.add(name)
+        pending.append(name.rpartition(".")[0])
+        package = name.partition(".")[0]
+        # Our own code has digests of its own, and is on the path in a checkout.
+        roots = everywhere if package == top else [] if package == "probeaudit" else own
+        if file := _module_file(name, roots):
+            digests[name] = file_digest(file)
+            pending.extend(_imports(name, file))
+    return digest(digests)
+
+
+def _holds_libraries(root: Path) -> bool:
+    installed = root.name in ("site-packages", "dist-packages")
+    return installed or root.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())
+
+
+def _module_file(name: str, roots: list[Path]) -> Path | None:
+    stem = name.replace(".", "/")
+    endings = ["/__init__.py", *EXTENSION_SUFFIXES, ".py"]
+    candidates = (root / f"{stem}{ending}" for root in roots for ending in endings)
+    return next(filter(Path.is_file, candidates), None)
+
+
+def _imports(name: str, file: Path) -> Iterator[str]:
+    try:
+        tree = ast.parse(file.read_bytes() if file.suffix == ".py" else b"")
+    except SyntaxError:
+        return  # importing it reports this better
+    package = name.split(".") if file.name == "__init__.py" else name.split(".")[:-1]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            base = package[: len(package) - node.level + 1] if node.level else []
+            prefix = ".".join(filter(None, [*base, node.module]))
+            yield from (f"{prefix}.{alias.name}" for alias in node.names)
