@@ -13,10 +13,9 @@ from probeaudit.audit import (
     audit,
     majority_predictions,
     probe_score,
-    probing,
     shuffled_label_scores,
 )
-from probeaudit.audit.checks import controls
+from probeaudit.audit.checks import controls, probing
 
 LABELS = np.arange(300) % 2
 NOISE = np.random.default_rng(0).normal(size=(300, 24))
