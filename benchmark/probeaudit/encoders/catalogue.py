@@ -42,6 +42,7 @@ BASELINES = (*(control.name for control in CONTROLS), POSITION, MAJORITY)
 DEFAULTS = (*DINOS, SUPERVISED_VIT, *RESNETS, *FINETUNED, *CONTAMINATED)
 ON_REQUEST = (
     Encoder("dinov2-base", "hf", "facebook/dinov2-base", **_DINO),
+    Encoder("vit-mae-base", "hf", "facebook/vit-mae-base", pooling="cls", size=224),
     Encoder("dino-resnet50", "hf", "facebook/dino-resnet-50", **_RESNET),
 )
 BUILT_IN = {encoder.name: encoder for encoder in (*DEFAULTS, *ON_REQUEST, *CONTROLS)}

@@ -22,6 +22,8 @@ from probeaudit.support.usercode import source_digest
 if TYPE_CHECKING:
     from probeaudit.encoders.networks.network import Network
 
+# Raise it when a change under `networks` gives a network other vectors.
+VERSION = 1
 LIBRARIES = {"hf": "transformers", "timm": "timm", "torchvision": "torchvision"}
 
 
@@ -92,11 +94,11 @@ class NetworkModel:
     @cached_property
     def identity(self) -> dict[str, Any]:
         return {
-            "encoder": recipe_of(self._encoder),
+            "version": VERSION,
+            "encoder": self._encoder.definition,
             "weights": self.weights.identity,
             "device": self._device["device"].partition(":")[0],
             "engine": self._hardware.engine,
-            "code": code_digest("encoders/networks/*.py"),
             "libraries": versions("torch", "openvino", "pillow", LIBRARIES[self._encoder.kind]),
         }
 

@@ -14,6 +14,10 @@ POOLINGS = ("cls", "mean", "pooler")
 OPTIONS = ("name", "pooling", "size", "revision", "seed", "stage", "grid")
 RANGES = {"size": range(8, 2049), "seed": range(2**63), "stage": range(1, 201), "grid": range(1, 9)}
 NAME_LIMIT = 100
+DEFINING = (
+    *("kind", "target", "revision", "seed", "finetuning"),
+    *("size", "resize", "pooling", "stage", "grid"),
+)
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,14 @@ class Encoder:
     @property
     def wanted_pooling(self) -> str | None:
         return "mean" if self.stage or self.grid else self.pooling
+
+    @property
+    def definition(self) -> dict[str, Any]:
+        """The settings that can change a vector. Those left unset, names and places are omitted."""
+        settings = {key: getattr(self, key) for key in DEFINING}
+        if self.folder:
+            del settings["target"]
+        return {key: value for key, value in settings.items() if value is not None}
 
     @property
     def folder(self) -> Path | None:
