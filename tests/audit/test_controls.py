@@ -89,3 +89,34 @@ def test_a_test_set_with_one_class_is_undefined_not_a_pass():
         assert "undefined: test holds one class" in result.check(name).summary
     with pytest.raises(InputError, match="undefined"):
         probe_score(NOISE, LABELS, NOISE[:1], LABELS[:1])
+
+
+@pytest.mark.parametrize(("rows", "group_size"), [(6, 1), (100, 1), (120, 30), (200, 20)])
+def test_pure_noise_seldom_beats_the_controls(rows, group_size):
+    """Rows of a group share their label and nearly their vector, so they are one guess."""
+    praised = 0
+    for seed in range(20):
+        generator = np.random.default_rng(seed)
+        groups = np.arange(240 + rows) // group_size
+        vectors = generator.normal(size=(groups.max() + 1, 16))[groups]
+        vectors += 0.3 * generator.normal(size=vectors.shape)
+        data = Data(labels=groups % 2, groups=groups, embeddings=vectors)
+        check = audit(data.take(slice(240)), data.take(slice(240, None))).check("baselines")
+        assert check.warning == (check.evidence["lead_intervals"]["majority"][0] <= 0)
+        praised += not check.warning
+    assert praised <= 1
+
+
+@pytest.mark.parametrize("groups", [4, 12, 300])
+def test_the_interval_of_a_lead_covers_the_true_lead(groups):
+    generator = np.random.default_rng(0)
+    rows = np.arange(600)
+    labels, covered = rows % 2, 0
+    for _ in range(300):
+        accuracy = generator.uniform(0.55, 0.95, groups)[rows * groups // 600]
+        predictions = np.where(generator.random(600) < accuracy, labels, 1 - labels)
+        low, high = controls.lead_interval(
+            labels, predictions, np.zeros(600), rows, rows * groups // 600
+        )
+        covered += low <= 0.25 <= high
+    assert 0.91 <= covered / 300 <= 0.99

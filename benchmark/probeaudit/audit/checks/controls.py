@@ -12,22 +12,57 @@ MAX_TRAIN_ROWS = 4000
 
 
 def majority_predictions(train_labels: ArrayLike, n: int) -> NDArray:
-    """The commonest training class, `n` times. A tie goes to the first in sorted order."""
+    """Return the commonest training class, `n` times. A tie goes to the first in sorted order."""
     classes, counts = np.unique(train_labels, return_counts=True)
     return classes[np.full(n, counts.argmax())]
 
 
 def balanced_accuracy(labels: ArrayLike, predictions: ArrayLike) -> float:
-    """The mean recall of the classes that occur in `labels`."""
+    """Return the mean recall of the classes that occur in `labels`."""
     classes = np.unique(labels, return_inverse=True)[1]
     hits = np.asarray(labels) == np.asarray(predictions)
     return float((np.bincount(classes, hits) / np.bincount(classes)).mean())
 
 
+def lead_interval(
+    labels: ArrayLike,
+    predictions: ArrayLike,
+    control_predictions: ArrayLike,
+    items: ArrayLike,
+    groups: ArrayLike,
+) -> tuple[float, float]:
+    """Return a 95% interval for the lead in balanced accuracy of `predictions` over a control's.
+
+    Rows of one group rise and fall together, so it is Student's t over the groups, with a
+    cluster-robust variance. `items` is the same for rows that are copies of each other.
+    """
+    from scipy.special import stdtrit
+
+    classes, items, groups = (np.unique(c, return_inverse=True)[1] for c in (labels, items, groups))
+    gains = np.equal(labels, predictions).astype(float) - np.equal(labels, control_predictions)
+    class_sizes = np.bincount(classes)
+    class_leads = np.bincount(classes, gains) / class_sizes
+    weights = 1 / (len(class_sizes) * class_sizes[classes])
+    count = groups.max() + 1
+    if count < 2:
+        return -1.0, 1.0
+    residuals = np.bincount(groups, weights * (gains - class_leads[classes]))
+    variance = (residuals**2).sum() * count / (count - 1)
+    # A few lucky guesses show no spread at all, so allow for the weightiest going the other way.
+    # One guess covers an item's copies, or a whole group if that holds one class.
+    classes_held = np.bincount(np.unique([groups, classes], axis=1)[0])
+    guesses = np.concatenate(
+        [np.bincount(items, weights), np.bincount(groups, weights)[classes_held == 1]]
+    )
+    margin = stdtrit(count - 1, 0.975) * np.sqrt(variance + guesses.max() ** 2 / 2)
+    lead = class_leads.mean()
+    return float(max(lead - margin, -1)), float(min(lead + margin, 1))
+
+
 def probe_predictions(
     train_vectors: ArrayLike, train_labels: ArrayLike, test_vectors: ArrayLike
 ) -> NDArray:
-    """What the protocol's probe (a scaler and a class-balanced RBF SVM) predicts."""
+    """Fit the protocol's probe (a scaler and a class-balanced RBF SVM), and predict."""
     return _predict(train_vectors, np.asarray(train_labels)[None], test_vectors, seed=0)[0]
 
 
@@ -37,7 +72,7 @@ def probe_score(
     test_vectors: ArrayLike,
     test_labels: ArrayLike,
 ) -> float:
-    """The probe's balanced accuracy."""
+    """Fit the probe, and return its balanced accuracy on the test rows."""
     _need_two_classes(test_labels, "test")
     predictions = probe_predictions(train_vectors, train_labels, test_vectors)
     return balanced_accuracy(test_labels, predictions)
@@ -54,7 +89,7 @@ def shuffled_label_scores(
     shuffles: int = 20,
     seed: int = 0,
 ) -> NDArray[np.float64]:
-    """The probe's balanced accuracy under each of `shuffles` meaningless labellings.
+    """Return the probe's balanced accuracy under each of `shuffles` meaningless labellings.
 
     Labels are permuted among the distinct items of both sides, so copies keep one label and only
     memory can beat chance. A shuffle that leaves a side without one of its classes is drawn
@@ -89,7 +124,7 @@ def _need_two_classes(labels: ArrayLike, side: str) -> None:
 
 
 def _predict(train: ArrayLike, labellings: NDArray, test: ArrayLike, seed: int) -> NDArray:
-    """A row of predictions for each row of `labellings`, all from one kernel."""
+    """Return a row of predictions for each row of `labellings`, all from one kernel."""
     from probeaudit.support.kernel import RbfKernel, fit_classifier
 
     train, test = np.ascontiguousarray(train), np.asarray(test)

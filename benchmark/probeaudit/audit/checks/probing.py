@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from probeaudit.audit.check import Check
 from probeaudit.audit.checks import controls
 from probeaudit.audit.checks.findings import lacks_labels
 from probeaudit.audit.checks.subject import Subject
 from probeaudit.audit.matching.clusters import components, links
 from probeaudit.audit.pool import Matches, first_rows
-from probeaudit.audit.result import Check
 from probeaudit.data.values import Codes
 from probeaudit.support.errors import InputError
 
@@ -25,7 +25,7 @@ STANDARD_ERRORS = 3
 
 
 class Probing:
-    """Three checks that share one sample of rows and one fitted probe."""
+    """Runs the three checks that fit a probe. They share one sample of rows."""
 
     def __init__(self, subject: Subject) -> None:
         self._subject = subject
@@ -68,11 +68,24 @@ class Probing:
             )
         scores = {n: controls.balanced_accuracy(labels[test], p) for n, p in predictions.items()}
         own = controls.balanced_accuracy(labels[test], self._predictions)
-        unbeaten = [name for name, score in scores.items() if score >= own]
+        items = self._items[test]
+        leads = {
+            name: controls.lead_interval(
+                labels[test], self._predictions, predicted, items, self._test_groups
+            )
+            for name, predicted in predictions.items()
+        }
+        unbeaten = [name for name, (low, _) in leads.items() if low <= 0]
+        closest = min(leads, key=lambda name: leads[name][0])
         listed = ", ".join(f"{name} {score:.3f}" for name, score in scores.items())
-        verb = f"do not beat {' or '.join(unbeaten)}" if unbeaten else "beat the controls"
-        summary = f"the embeddings {verb}: balanced accuracy {own:.3f}, against {listed}"
-        evidence = {"embeddings": own, **scores, **self._sizes}
+        verb = f"do not clearly beat {' or '.join(unbeaten)}" if unbeaten else "beat the controls"
+        low, high = leads[closest]
+        summary = (
+            f"the embeddings {verb}: balanced accuracy {own:.3f}, against {listed} "
+            f"(95% interval of the lead over {closest}: {low:+.3f} to {high:+.3f})"
+        )
+        intervals = {name: list(interval) for name, interval in leads.items()}
+        evidence = {"embeddings": own, **scores, "lead_intervals": intervals, **self._sizes}
         return self._subject.finding(check, summary, warning=bool(unbeaten), **evidence)
 
     def leak_inflation(self, check: str) -> Check:
@@ -85,7 +98,11 @@ class Probing:
             return self._subject.not_applicable(check, reason, finding=True)
         labels, predictions = self._pool.labels[test], self._predictions
         evidence: dict[str, Any] = dict(self._sizes)
-        for part, chosen in {"all": leaked | True, "leaked": leaked, "clean": ~leaked}.items():
+        for part, chosen in {
+            "all": np.ones_like(leaked),
+            "leaked": leaked,
+            "clean": ~leaked,
+        }.items():
             whole = len(np.unique(labels[chosen])) == len(np.unique(labels))
             balanced = controls.balanced_accuracy(labels[chosen], predictions[chosen])
             evidence[f"{part}_rows"] = int(chosen.sum())
@@ -116,7 +133,7 @@ class Probing:
 
     @cached_property
     def _leaks(self) -> Matches:
-        """Test rows that copy a training row, or share a group with one."""
+        """Find the test rows that copy a training row, or share a group with one."""
         matches, train = self._copies, self._pool.rows(self._pool.train)
         for name, codes in self._pool.groups.items():
             matches = matches.otherwise(first_rows(codes, train)[codes[matches.rows]], name)
@@ -124,15 +141,26 @@ class Probing:
 
     @cached_property
     def _items(self) -> Codes:
-        """One code for a row and all its known copies."""
+        """Return a code for each row, which its known copies share."""
         pool, copies = self._pool, self._copies
         same = [*pool.identities.values(), *(search.codes for search in pool.searches.values())]
         near = np.array([copies.rows, copies.partners])[:, copies.found]
         return components(pool.size, [near, *map(links, same)])
 
     @cached_property
+    def _test_groups(self) -> Codes:
+        """Return the unit of resampling for each sampled test row.
+
+        It is the coarsest group column that has several groups there, or else the item.
+        """
+        test = self._sample[1]
+        columns = [codes[test] for codes in self._pool.groups.values()]
+        several = [codes for codes in columns if len(np.unique(codes)) > 1]
+        return min(several, key=lambda codes: len(np.unique(codes)), default=self._items[test])
+
+    @cached_property
     def _sample(self) -> tuple[Codes, Codes]:
-        """A seeded sample of each side that keeps the training row behind each leaked test row."""
+        """Draw a seeded sample of each side, keeping the training row behind each leaked row."""
         generator = np.random.default_rng(0)
         chosen = np.sort(generator.permutation(self._subject.total)[:MAX_TEST_ROWS])
         train = generator.permutation(self._pool.rows(self._pool.train))
