@@ -1,12 +1,13 @@
 """Audit any split of images or rollouts for leaks, and make or repair one that has none."""
 
+from probeaudit.audit.check import Check
 from probeaudit.audit.checks.controls import (
     majority_predictions,
     probe_score,
     shuffled_label_scores,
 )
 from probeaudit.audit.errors import LeakError, NoCleanSplitError
-from probeaudit.audit.result import Check, Result
+from probeaudit.audit.result import Result
 from probeaudit.audit.splitting.splits import Split, repair, split
 from probeaudit.audit.suite import audit
 from probeaudit.audit.testing import parametrize_with_checks

@@ -1,70 +1,17 @@
-"""What an audit found: read it, print it, show it in a notebook, or raise it."""
+"""The result of an audit: every check, and the sets that were compared."""
 
 import json
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any
 
+from probeaudit.audit.check import Check
 from probeaudit.audit.errors import LeakError
+from probeaudit.audit.output import junit, text
 from probeaudit.audit.pool import Pool
 from probeaudit.support.errors import unknown_name
-from probeaudit.support.markdown import markdown_table, markdown_text
 
 FORMAT = 1
-PRINTED_MATCHES = 5
-
-Kind = Literal["leak", "finding"]
-Status = Literal["passed", "failed", "waived", "not_applicable"]
-
-
-@dataclass(frozen=True, repr=False)
-class Check:
-    """One check on one held-out set.
-
-    A "leak" fails on the test rows that it counts in `leaked`. A "finding" counts none: it sets
-    `warning` when a score on this set needs care, and fails only in a strict audit.
-    """
-
-    name: str
-    test_set: str
-    status: Status
-    leaked: int
-    total: int
-    summary: str
-    kind: Kind = "leak"
-    warning: bool = False
-    waiver: str | None = None
-    evidence: dict[str, Any] = field(default_factory=dict)
-
-    def __bool__(self) -> bool:
-        return self.status != "failed"
-
-    @property
-    def id(self) -> str:
-        return f"{self.name}@{self.test_set}"
-
-    @property
-    def verdict(self) -> str:
-        """The status as people read it."""
-        if self.status == "passed" and self.warning:
-            return "warning"
-        return self.status.replace("_", " ")
-
-    def details(self) -> list[str]:
-        """The waiver and the first matches, a line each."""
-        lines = [f"waiver: {self.waiver}"] if self.waiver else []
-        matches = self.evidence.get("matches", [])
-        for match in matches[:PRINTED_MATCHES]:
-            other = f"{match['match_name']} in {match['match_set']}"
-            lines.append(f"{match['name']} matches {other} ({match['by']})")
-        hidden = len(self.evidence.get("rows", ())) - PRINTED_MATCHES
-        if matches and hidden > 0:
-            lines.append(f"and {hidden:,} more")
-        return [printable(line) for line in lines]
-
-    def __repr__(self) -> str:
-        headline = printable(f"{self.id} {self.verdict}: {self.summary}")
-        return "\n  ".join([headline, *self.details()])
 
 
 @dataclass(frozen=True, repr=False)
@@ -83,7 +30,7 @@ class Result:
         return self.passed
 
     def check(self, name: str, test_set: str | None = None) -> Check:
-        """One check. `test_set` can be left out if there is only one."""
+        """Return one check by name. `test_set` can be left out if there is only one."""
         wanted = name if test_set is None else f"{name}@{test_set}"
         found = [check for check in self.checks if wanted in (check.id, check.name)]
         if len(found) > 1:
@@ -108,9 +55,15 @@ class Result:
 
     @property
     def sets(self) -> list[dict[str, Any]]:
+        """Return each set's name, role and size, and how it was read."""
         return [
-            {"name": name, "role": self.roles[name], "rows": len(data)}
-            | {"ignored_files": data.ignored_files}
+            {
+                "name": name,
+                "role": self.roles[name],
+                "rows": len(data),
+                "ignored_files": data.ignored_files,
+                "read_as": getattr(data, "read_as", None),
+            }
             for name, data in self.pool.sets.items()
         ]
 
@@ -122,47 +75,24 @@ class Result:
         return json.dumps(self.to_dict(), indent=1, allow_nan=False) + "\n"
 
     def to_junit(self) -> str:
-        from probeaudit.audit.output.junit import render
-
-        return render(self)
+        return junit.render(self.checks)
 
     def to_markdown(self) -> str:
-        """For a CI job's summary page."""
-        rows = [(c.test_set, c.name, c.verdict if c else "FAILED", c.summary) for c in self.checks]
-        cells = [[markdown_text(printable(cell)) for cell in row] for row in rows]
-        parts = [
-            f"## {self.headline}\n",
-            markdown_table(["Set", "Check", "Outcome", "Found"], cells),
-        ]
-        for check in (check for check in self.checks if not check and check.details()):
-            lines = "".join(f"- {markdown_text(line)}\n" for line in check.details())
-            parts += [f"### {markdown_text(printable(check.id))}\n", lines]
-        return "\n".join(parts)
+        """Return a summary for a CI job's page."""
+        return text.markdown(self.headline, self.sets, self.checks)
 
     def to_html(self) -> str:
-        from probeaudit.audit.output.page import render
-
-        return render(self, whole_page=True)
+        """Return a self-contained page that shows each leaked picture beside its match."""
+        return self._html(whole_page=True)
 
     def _repr_html_(self) -> str:
-        from probeaudit.audit.output.page import render
+        return self._html(whole_page=False)
 
-        return render(self, whole_page=False)
+    def _html(self, *, whole_page: bool) -> str:
+        from probeaudit.audit.output import page
+
+        images = {name: data.images for name, data in self.pool.sets.items()}
+        return page.render(self.headline, self.sets, self.checks, images, whole_page=whole_page)
 
     def __repr__(self) -> str:
-        lines = []
-        width = max(len(check.name) for check in self.checks)
-        for entry in self.sets:
-            ignored = entry["ignored_files"]
-            note = f", {ignored:,} hidden or non-image files ignored" if ignored else ""
-            lines.append(f"{entry['name']}: {entry['rows']:,} rows{note}")
-            for check in (check for check in self.checks if check.test_set == entry["name"]):
-                verdict = check.verdict if check else "FAILED"
-                lines.append(f"  {verdict:14}  {check.name:{width}}  {check.summary}")
-                lines.extend(" " * 20 + line for line in check.details())
-        return "\n".join(map(printable, [*lines, self.headline]))
-
-
-def printable(text: str) -> str:
-    """Text with control characters and undecodable bytes spelled out, safe for any output."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+        return text.plain(self.headline, self.sets, self.checks)

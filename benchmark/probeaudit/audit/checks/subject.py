@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from probeaudit.audit.check import Check, Kind, Status
 from probeaudit.audit.pool import Matches, Pool
-from probeaudit.audit.result import Check, Kind, Status
 
 NAMED_MATCHES = 10_000
 

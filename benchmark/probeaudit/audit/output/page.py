@@ -2,26 +2,38 @@
 
 import base64
 import io
+from collections.abc import Mapping, Sequence
 from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from probeaudit.audit.result import Check, Result, printable
+from probeaudit.audit.check import Check
+from probeaudit.audit.output.text import SetEntry, describe_set
+from probeaudit.support.text import printable
 
 SHOWN_PAIRS = 24
 PICTURE_SIDE = 224
 
 
-def render(result: Result, *, whole_page: bool) -> str:
+def render(
+    headline: str,
+    sets: Sequence[SetEntry],
+    checks: Sequence[Check],
+    images: Mapping[str, Any],
+    *,
+    whole_page: bool,
+) -> str:
+    """Return the page, or only its body. `images` has each set's pictures, or None."""
+
     @cache
     def picture(test_set: str, row: int) -> str | None:
-        images = result.pool.sets[test_set].images
-        return None if images is None else _data_url(images[row])
+        own = images[test_set]
+        return None if own is None else _data_url(own[row])
 
     def pairs(check: Check) -> list[dict[str, Any]]:
-        """One match for each row matched, so that a frame repeated all over shows once."""
+        """Return the matches to show: one for each matched row, so that repeats show once."""
         distinct: dict[tuple[str, int], dict[str, Any]] = {}
         for match in check.evidence.get("matches", ()):
             distinct.setdefault((match["match_set"], match["match_row"]), match)
@@ -36,7 +48,15 @@ def render(result: Result, *, whole_page: bool) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
     )
     template = templates.get_template("page.html")
-    return template.render(result=result, whole_page=whole_page, picture=picture, pairs=pairs)
+    return template.render(
+        headline=headline,
+        sets=sets,
+        all_checks=checks,
+        describe_set=describe_set,
+        whole_page=whole_page,
+        picture=picture,
+        pairs=pairs,
+    )
 
 
 def _data_url(picture: Any) -> str:

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from probeaudit.audit.check import Check
 from probeaudit.audit.errors import NoCleanSplitError
 from probeaudit.audit.matching.clusters import Links, components, explain, find_ties
 from probeaudit.audit.pool import Pool
-from probeaudit.audit.result import Check, Result, printable
+from probeaudit.audit.result import Result
 from probeaudit.audit.splitting.balance import cut_by_time, deal
 from probeaudit.audit.splitting.manifest import write_manifest
 from probeaudit.audit.suite import Suite, refuse_unusable
@@ -20,6 +21,7 @@ from probeaudit.data.readers import Side, read_side, read_sides
 from probeaudit.data.readers.table import Columns
 from probeaudit.data.values import Codes
 from probeaudit.support.errors import InputError
+from probeaudit.support.text import printable
 
 # A side with less than this much of its wanted size is no answer to what was asked.
 LEAST_SHARE = 0.25
