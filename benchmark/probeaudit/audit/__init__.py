@@ -12,7 +12,7 @@ from probeaudit.audit.splitting.splits import Split, repair, split
 from probeaudit.audit.suite import audit
 from probeaudit.audit.testing import parametrize_with_checks
 from probeaudit.data.dataset import Data
-from probeaudit.data.readers import read
+from probeaudit.data.reading import read
 from probeaudit.support.errors import InputError
 
 __all__ = [

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeaudit.data.dataset import Data
-from probeaudit.data.spelling import shown
+from probeaudit.data.text import display
 from probeaudit.data.times import rank_times
 from probeaudit.data.values import Codes, Kind, combine, encode
 
@@ -70,7 +70,7 @@ class Pool:
         return pick(self.sets[name])[position]
 
     def label(self, row: int) -> str:
-        return shown(self.cell(row, lambda data: data.labels))
+        return display(self.cell(row, lambda data: data.labels))
 
     def image_files(self) -> Iterator[str]:
         return (p for data in self.sets.values() for p in data.images or () if isinstance(p, str))

@@ -1,6 +1,5 @@
 """Which checks an audit runs. One list feeds `audit`, the pytest decorator and the command."""
 
-import re
 from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
@@ -12,11 +11,10 @@ from probeaudit.audit.checks.subject import Subject
 from probeaudit.audit.pool import Pool
 from probeaudit.audit.result import Check, Result
 from probeaudit.data.dataset import Data
-from probeaudit.data.readers import read_side, read_sides
-from probeaudit.data.readers.table import Columns
+from probeaudit.data.roles import assign_roles, is_final, sets_seen_before, training_sets
+from probeaudit.data.sets import read_fitted, read_sides
+from probeaudit.data.table import Columns
 from probeaudit.support.errors import InputError, unknown_name
-
-_VALIDATION_NAME = re.compile(r"(?<![a-z])(val|valid|validation|dev)(?![a-z])", re.IGNORECASE)
 
 
 class Suite:
@@ -42,11 +40,18 @@ class Suite:
             raise InputError(f"the embedding radius is a distance, not {embedding_radius}")
         sets, seen = dict(sets), dict(seen or {})
         _refuse_mismatches(sets, seen)
-        self.roles = _roles(list(sets), validation) | dict.fromkeys(seen, "fitted")
+        self.roles = assign_roles(list(sets), validation) | dict.fromkeys(seen, "fitted")
         self.pool = Pool(sets | seen, embedding_radius)
         self.subjects = [
-            Subject(self.pool, name, self._sources(name), tolerance, strict)
-            for name in self._named("validation") + self._named("test")
+            Subject(
+                self.pool,
+                name,
+                training_sets(self.roles, name),
+                sets_seen_before(self.roles, name),
+                tolerance,
+                strict,
+            )
+            for name in self._named("fold") + self._named("validation") + self._named("test")
         ]
         self._runs = {
             (name, subject.name): cache(partial(run, name))
@@ -78,11 +83,7 @@ class Suite:
         """The suite for the arguments of `audit`."""
         columns = Columns(**{part: options.pop(part) for part in options.keys() & vars(Columns())})
         sides = read_sides(train, tests, columns, train_value)
-        identity = Columns(image=columns.image, key=columns.key, embedding=columns.embedding)
-        seen = {
-            f"fit:{name}": rows if isinstance(rows, Data) else read_side(rows, identity).data
-            for name, rows in (fitted or {}).items()
-        }
+        seen = {f"fit:{name}": read_fitted(rows, columns) for name, rows in (fitted or {}).items()}
         if clash := sides.keys() & seen.keys():
             raise InputError(f"a test set cannot be named {clash.pop()!r}")
         return cls({name: side.data for name, side in sides.items()}, seen, **options)
@@ -113,10 +114,6 @@ class Suite:
     def _named(self, role: str) -> list[str]:
         return [name for name, own in self.roles.items() if own == role]
 
-    def _sources(self, name: str) -> tuple[str, ...]:
-        chosen_on = self._named("validation") if self.roles[name] == "test" else []
-        return (self.pool.train, *chosen_on)
-
     def _checks(self, subject: Subject) -> Iterator[tuple[str, Callable[[str], Check]]]:
         train, own = self.pool.sets[self.pool.train], self.pool.sets[subject.name]
         is_test = self.roles[subject.name] == "test"
@@ -129,7 +126,10 @@ class Suite:
                 name = f"time:{scope}" if scope else "time"
                 yield name, partial(leaks.time_order, subject, column=scope)
         for name in self._named("fitted"):
-            yield name, partial(leaks.fit, subject, validation=not is_test)
+            yield (
+                name,
+                partial(leaks.fit, subject, validation=not is_final(self.roles, subject.name)),
+            )
         labelled = train.labels is not None or own.labels is not None
         if labelled:
             yield "label_conflicts", partial(findings.label_conflicts, subject)
@@ -149,8 +149,9 @@ def audit(train: Any, tests: Any = None, **options: Any) -> Result:
     """Audit held-out data for leaks from `train`.
 
     `train` and each test set is a `Data`, or anything that `read` takes. `tests` is one set, a
-    mapping from names to sets, or a list of paths. Without `tests`, `train` is one table and
-    `split=` names the column that says where each row belongs.
+    mapping from names to sets, or a list of paths. Without `tests`, `train` holds all the sets:
+    it is a data root, or one table with `split=` naming the column that says where each row
+    belongs. Folds are checked each against all the others.
 
     Options:
         image, label, key, group, time, embedding: the columns to read, as in `read`.
@@ -166,18 +167,6 @@ def audit(train: Any, tests: Any = None, **options: Any) -> Result:
     Raises `InputError` if the data cannot be audited.
     """
     return Suite.read(train, tests, **options).run_all()
-
-
-def _roles(names: list[str], validation: str | Collection[str]) -> dict[str, str]:
-    train, *held_out = names
-    declared = [validation] if isinstance(validation, str) else list(validation)
-    for name in declared:
-        if name not in held_out:
-            raise InputError(unknown_name("validation set", name, held_out))
-    chosen_on = {name for name in held_out if name in declared or _VALIDATION_NAME.search(name)}
-    if len(chosen_on) == len(held_out):  # Then it is these that the reported score comes from.
-        chosen_on = set(declared) if len(declared) < len(held_out) else set()
-    return {train: "train"} | {n: "validation" if n in chosen_on else "test" for n in held_out}
 
 
 def refuse_unusable(name: str, data: Data) -> None:

@@ -1,7 +1,7 @@
 """One set of rows: what the audit knows about a training, validation or test set."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,6 +28,8 @@ class Data:
     `images` is an N x H x W [x C] array, or a sequence of arrays, paths, encoded bytes or Pillow
     images. Rows with the same values in *all* the `keys` are the same item. Each of the `groups`
     is checked on its own. `time` holds numbers or dates, and `embeddings` is N x D.
+
+    A reader also sets `read_as`, which says what was read, and `notes` on the choices that it made.
     """
 
     def __init__(
@@ -41,6 +43,8 @@ class Data:
         embeddings: Any = None,
         origin: Origin | None = None,
         ignored_files: int = 0,
+        read_as: str | None = None,
+        notes: Sequence[str] = (),
     ) -> None:
         self.images = None if images is None else _pictures(images)
         self.labels = None if labels is None else as_column(labels, "labels")
@@ -50,6 +54,8 @@ class Data:
         self.embeddings = None if embeddings is None else _vectors(embeddings)
         self.origin = origin
         self.ignored_files = ignored_files
+        self.read_as = read_as
+        self.notes = tuple(notes)
         columns = {
             "images": self.images,
             "labels": self.labels,
@@ -93,6 +99,8 @@ class Data:
             embeddings=None if self.embeddings is None else self.embeddings[picked],
             origin=Origin(origin.prefix, origin.numbers[picked]),
             ignored_files=self.ignored_files,
+            read_as=self.read_as,
+            notes=self.notes,
         )
 
     def place(self, row: int) -> str:

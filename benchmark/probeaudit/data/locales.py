@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from functools import cache
 from typing import Any
 
-from probeaudit.data.spelling import NUMBER, spelling, tidy
+from probeaudit.data.text import NUMBER, canonical, tidy
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _SPREADSHEET_EPOCH = date(1899, 12, 30)
@@ -33,7 +33,7 @@ def find_doubtful(
                 not dates and (value.isalnum() or value[0].isalpha())
             ):
                 continue
-            for reading in map(spelling, _other_readings(tidy(value), dates=dates)):
+            for reading in map(canonical, _other_readings(tidy(value), dates=dates)):
                 others = (known(other) for other in range(len(spellings)) if other != index)
                 if reading in known(index) or not any(reading in other for other in others):
                     continue

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probeaudit.data.spelling import NUMBER, shown, spelling
+from probeaudit.data.text import NUMBER, canonical, display
 from probeaudit.data.values import Codes, factorise, narrowest_float, native_ranks
 from probeaudit.support.errors import InputError
 
@@ -34,12 +34,12 @@ def rank_times(columns: Sequence[NDArray], locate: Callable[[int], str]) -> Code
         codes.append(own_codes + len(moments))
         for value in distinct:
             try:
-                moments.append(_moment(value, spelling(value, precision), day_first))
+                moments.append(_moment(value, canonical(value, precision), day_first))
                 if _scale(moments[-1]) != _scale(moments[0]):
                     raise ValueError(f"{_scale(moments[-1])}, where others {_scale(moments[0])}")
             except (ValueError, OverflowError) as error:
                 row = np.argmax(np.concatenate(codes) == codes[-1][0] + distinct.index(value))
-                raise InputError(f"{locate(int(row))} is {shown(value)!r}: {error}") from None
+                raise InputError(f"{locate(int(row))} is {display(value)!r}: {error}") from None
     ranks = {moment: rank for rank, moment in enumerate(sorted(set(moments)))}
     return np.array([ranks[moment] for moment in moments])[np.concatenate(codes)]
 

@@ -15,7 +15,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from probeaudit.data.locales import find_doubtful
-from probeaudit.data.spelling import spelling
+from probeaudit.data.text import canonical
 from probeaudit.support.errors import InputError
 
 Codes = NDArray[np.intp]
@@ -97,7 +97,7 @@ def _encode_scalars(columns: Sequence[NDArray], kind: Kind, locate: Callable[[in
             own_codes, distinct = factorise(column.tolist())
         except TypeError as error:
             raise InputError(f"{locate(start)} or a later row is not a value: {error}") from None
-        texts = [spelling(value, precision) for value in distinct]
+        texts = [canonical(value, precision) for value in distinct]
         exact_below = np.inf
         if mixed and column.dtype.kind == "f":
             exact_below = 2.0 ** (np.finfo(column.dtype).nmant + 1)

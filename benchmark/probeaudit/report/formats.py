@@ -85,11 +85,11 @@ def latex(table: Table) -> str:
 
 def comma_separated(table: Table) -> str:
     """Intervals and the paper's figures get columns of their own: a cell holds one value."""
-    from probeaudit.data.spelling import inert
+    from probeaudit.data.text import escape_formula
 
     columns = []
     for heading, cells in zip(table.headings, zip(*table.rows, strict=True), strict=True):
-        columns.append([heading, *(inert(cell.text) for cell in cells)])
+        columns.append([heading, *(escape_formula(cell.text) for cell in cells)])
         for place, end in enumerate(("low", "high") * any(cell.interval for cell in cells)):
             columns.append(
                 [f"{heading} ({end})", *((c.interval or ("", ""))[place] for c in cells)]

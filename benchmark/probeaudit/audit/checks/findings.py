@@ -19,7 +19,7 @@ def label_conflicts(subject: Subject, check: str) -> Check:
     if reason or pool.inputs is None:
         return subject.not_applicable(check, str(reason), finding=True)
     items, labels = pool.inputs, pool.labels
-    rows, train = pool.rows(subject.name), pool.rows(pool.train)
+    rows, train = pool.rows(subject.name), pool.rows(*subject.training)
     both = np.concatenate([train, rows])
     first = first_rows(items, both)
     dissenting = first_rows(items, both[labels[both] != labels[first[items[both]]]])
@@ -32,7 +32,7 @@ def label_conflicts(subject: Subject, check: str) -> Check:
     if conflicts:
         summary += (
             f": accuracy cannot pass {plain:.1%} here ({balanced:.1%} balanced),"
-            f" or {train_plain:.1%} on {pool.train}"
+            f" or {train_plain:.1%} on {subject.training_name}"
         )
     return subject.finding(
         check,
@@ -54,12 +54,13 @@ def missing_classes(subject: Subject, check: str) -> Check:
     if reason := lacks_labels(subject):
         return subject.not_applicable(check, reason, finding=True)
     pool = subject.pool
-    here, there = (first_rows(pool.labels, pool.rows(n)) for n in (subject.name, pool.train))
+    here = first_rows(pool.labels, pool.rows(subject.name))
+    there = first_rows(pool.labels, pool.rows(*subject.training))
     not_here = sorted(map(pool.label, there[(there >= 0) & (here < 0)]))
     not_there = sorted(map(pool.label, here[(here >= 0) & (there < 0)]))
     gaps = [
         f"{name} lacks {_some(classes)}"
-        for name, classes in ((subject.name, not_here), (pool.train, not_there))
+        for name, classes in ((subject.name, not_here), (subject.training_name, not_there))
         if classes
     ]
     return subject.finding(
@@ -99,7 +100,7 @@ def test_overlap(subject: Subject, check: str, others: Sequence[str]) -> Check:
 
 def lacks_labels(subject: Subject) -> str | None:
     pool = subject.pool
-    bare = [name for name in (pool.train, subject.name) if pool.sets[name].labels is None]
+    bare = [name for name in (*subject.training, subject.name) if pool.sets[name].labels is None]
     return f"{bare[0]} has no labels" if bare else None
 
 

@@ -5,7 +5,7 @@ import numpy as np
 from probeaudit.audit.checks.subject import Subject
 from probeaudit.audit.pool import Matches, first_rows
 from probeaudit.audit.result import Check
-from probeaudit.data.spelling import shown
+from probeaudit.data.text import display
 
 
 def duplicates(subject: Subject, check: str) -> Check:
@@ -50,7 +50,7 @@ def group(subject: Subject, check: str, column: str) -> Check:
         check,
         Matches.none(rows).otherwise(partners, column),
         f"share their {column} with {subject.sources} ({shared:,} of {groups:,} groups)",
-        lambda row, _: f"{column} {shown(pool.cell(row, lambda data: data.groups[column]))}",
+        lambda row, _: f"{column} {display(pool.cell(row, lambda data: data.groups[column]))}",
         shared_groups=shared,
         groups=groups,
     )
@@ -66,7 +66,7 @@ def time_order(subject: Subject, check: str, column: str) -> Check:
     partners = np.where(pool.times[rows] <= pool.times[latest], latest, -1)
 
     def cause(*pair: int) -> str:
-        own, other = (shown(pool.cell(row, lambda data: data.time)) for row in pair)
+        own, other = (display(pool.cell(row, lambda data: data.time)) for row in pair)
         return f"time {own} is not after {other}"
 
     scope = f" with their {column}" if column else ""

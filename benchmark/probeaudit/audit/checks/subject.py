@@ -14,10 +14,15 @@ NAMED_MATCHES = 10_000
 
 @dataclass(frozen=True)
 class Subject:
-    """`against` names the sets that must not leak into it: training, and for a test validation."""
+    """A held-out set, with the sets that it is compared with.
+
+    `training` names the sets that a model is trained on: for a fold, all the other folds.
+    `against` names those that must not leak into it: `training`, and for a test validation too.
+    """
 
     pool: Pool
     name: str
+    training: tuple[str, ...]
     against: tuple[str, ...]
     tolerance: float
     strict: bool
@@ -29,6 +34,10 @@ class Subject:
     @property
     def sources(self) -> str:
         return " or ".join(self.against)
+
+    @property
+    def training_name(self) -> str:
+        return " and ".join(self.training)
 
     def leak(
         self,

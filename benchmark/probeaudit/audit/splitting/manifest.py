@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from probeaudit.audit.output.files import refuse_inputs, write_text
-from probeaudit.data.readers import Side
-from probeaudit.data.readers.table import Columns, Table, loosely
-from probeaudit.data.spelling import inert
+from probeaudit.data.reading import Side
+from probeaudit.data.table import Columns, Table, normalise_name
+from probeaudit.data.text import escape_formula
 from probeaudit.support.errors import InputError
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
@@ -40,14 +40,14 @@ def write_manifest(path: Path, sides: Mapping[str, Side]) -> None:
         block = _cells(table, rows[order], next(iter(own.values())).parts, path)
         block |= dict(zip(ADDED_COLUMNS, map(_texts, (names[order], rows[order])), strict=True))
         # A later source may spell a column in its own way.
-        known = {loosely(name): name for name in header}
-        block = {n if n in header else known.get(loosely(n), n): c for n, c in block.items()}
+        known = {normalise_name(name): name for name in header}
+        block = {n if n in header else known.get(normalise_name(n), n): c for n, c in block.items()}
         header |= dict.fromkeys(block, "")
         blocks.append(block)
     columns = [*(name for name in header if name not in ADDED_COLUMNS), *ADDED_COLUMNS]
     text = io.StringIO()
     writer = csv.writer(text, delimiter=delimiter)
-    writer.writerow(map(inert, columns))
+    writer.writerow(map(escape_formula, columns))
     for block in blocks:
         blank = [""] * len(block["split"])
         writer.writerows(zip(*(block.get(name, blank) for name in columns), strict=True))
@@ -56,7 +56,7 @@ def write_manifest(path: Path, sides: Mapping[str, Side]) -> None:
 
 def _cells(table: Table, rows: np.ndarray, parts: Columns, path: Path) -> dict[str, list[str]]:
     image = parts.image and table.find(parts.image)
-    replaced = {*map(loosely, ADDED_COLUMNS), loosely(parts.split or "split")}
+    replaced = {*map(normalise_name, ADDED_COLUMNS), normalise_name(parts.split or "split")}
     block = {}
     for name, column in table.columns.items():
         if name == image:
@@ -64,7 +64,7 @@ def _cells(table: Table, rows: np.ndarray, parts: Columns, path: Path) -> dict[s
             if all(isinstance(picture, str) for picture in pictures):
                 refuse_inputs([path], pictures)
                 block[name] = _paths([pictures[row] for row in rows], table.folder, path.parent)
-        elif loosely(name) not in replaced and getattr(column, "ndim", 1) == 1:
+        elif normalise_name(name) not in replaced and getattr(column, "ndim", 1) == 1:
             cells = np.asarray(column, dtype=None if hasattr(column, "__array__") else object)
             if cells.ndim == 1 and len(cells) > rows.max() and np.ndim(cells[0]) == 0:
                 block[name] = _texts(cells[rows])
@@ -86,4 +86,6 @@ def _paths(files: Sequence[str], source: Path, target: Path) -> list[str]:
 
 
 def _texts(cells: np.ndarray) -> list[str]:
-    return [inert(cell) for cell in (cells if cells.dtype.kind in "Mmf" else cells.tolist())]
+    return [
+        escape_formula(cell) for cell in (cells if cells.dtype.kind in "Mmf" else cells.tolist())
+    ]

@@ -17,8 +17,9 @@ from probeaudit.audit.splitting.balance import cut_by_time, deal
 from probeaudit.audit.splitting.manifest import write_manifest
 from probeaudit.audit.suite import Suite, refuse_unusable
 from probeaudit.data.dataset import Data
-from probeaudit.data.readers import Side, read_side, read_sides
-from probeaudit.data.readers.table import Columns
+from probeaudit.data.reading import Side, read_side
+from probeaudit.data.sets import read_sides
+from probeaudit.data.table import Columns
 from probeaudit.data.values import Codes
 from probeaudit.support.errors import InputError
 from probeaudit.support.text import printable

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from probeaudit.data.dataset import Origin
-from probeaudit.data.readers.table import Columns, Table
+from probeaudit.data.table import Columns, Table
 from probeaudit.support.errors import InputError
 
 MAX_ARRAY_BYTES = 8 * 2**30

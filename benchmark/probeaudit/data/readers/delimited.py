@@ -9,7 +9,7 @@ from typing import TextIO
 import numpy as np
 
 from probeaudit.data.dataset import Origin
-from probeaudit.data.readers.table import Table, loosely
+from probeaudit.data.table import Table, normalise_name
 from probeaudit.support.errors import InputError
 
 SEPARATORS = ",;\t|"
@@ -34,7 +34,7 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Table:
         raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8") from None
     columns: dict[str, np.ndarray] = {}
     for index, (name, column) in enumerate(zip(header, cells, strict=True)):
-        if name in columns and loosely(name) in map(loosely, wanted):
+        if name in columns and normalise_name(name) in map(normalise_name, wanted):
             raise InputError(f"{path} has more than one column named {name!r}")
         if name or any(column):
             unique = name if name and name not in columns else f"{name} (column {index + 1})"
@@ -44,12 +44,12 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Table:
 
 def _find_header(lines: Sequence[str], wanted: Sequence[str]) -> tuple[str, int]:
     """The separator and line that name the most wanted columns. Titles above name none."""
-    names = set(map(loosely, wanted))
+    names = set(map(normalise_name, wanted))
     best, best_score = (",", 0), (0, 0)
     for index, line in enumerate(lines):
         for separator in SEPARATORS:
             split = csv.reader([line[:100_000]], delimiter=separator, skipinitialspace=True)
-            cells = {loosely(cell) for cell in next(split, [])} - {""}
+            cells = {normalise_name(cell) for cell in next(split, [])} - {""}
             score = (len(names & cells), len(cells))
             if score > best_score and (
                 score[0] > best_score[0] or not score[0] or index == best[1]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from probeaudit.data.readers.table import Columns, Table
+from probeaudit.data.table import Columns, Table
 from probeaudit.support.errors import InputError
 
 MAX_DEPTH = 32

@@ -11,7 +11,7 @@ import numpy as np
 import xxhash
 
 from probeaudit.data.dataset import Origin
-from probeaudit.data.readers.table import Columns, Table
+from probeaudit.data.table import Columns, Table
 from probeaudit.support.errors import InputError
 
 

@@ -20,7 +20,7 @@ _INVISIBLE = dict.fromkeys(map(ord, "\0\u00ad\u200b\u200e\u200f\u2060\ufeff"))
 _BOOLEANS = {"true": "1", "false": "0"}
 
 
-def spelling(value: Any, precision: type = float) -> str:
+def canonical(value: Any, precision: type = float) -> str:
     """The one spelling of `value`. It is empty for a missing value."""
     if isinstance(value, bytes):
         value = value.decode(errors="surrogateescape")
@@ -40,13 +40,13 @@ def spelling(value: Any, precision: type = float) -> str:
         number = Decimal(text)
         return str(int(number)) if number == int(number) else str(precision(number))
     if text.startswith("'") and (text[1:].startswith(FORMULA_STARTS) or text[1:].isdigit()):
-        return spelling(text[1:])  # A spreadsheet's mark for "this is text".
+        return canonical(text[1:])  # A spreadsheet's mark for "this is text".
     if _TIMESTAMP.match(text):
         return text.replace(" ", "T", 1).removesuffix("T00:00:00")
     return _BOOLEANS.get(text.lower(), text)
 
 
-def shown(value: Any) -> str:
+def display(value: Any) -> str:
     """A cell as reports print it."""
     if isinstance(value, np.ndarray):
         return np.array2string(value.ravel(), threshold=12, separator=", ", max_line_width=10**6)
@@ -60,7 +60,7 @@ def tidy(text: str) -> str:
     return text.replace("\N{MINUS SIGN}", "-").strip()
 
 
-def inert(cell: Any) -> str:
+def escape_formula(cell: Any) -> str:
     """A cell as text that a spreadsheet shows rather than runs. The audit drops the apostrophe."""
     text = os.fsdecode(cell) if isinstance(cell, bytes) else "" if cell is None else str(cell)
     runs = text.lstrip(" ").startswith(FORMULA_STARTS) and not NUMBER.fullmatch(text)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from probeaudit.data.dataset import Data, Origin, as_column
-from probeaudit.data.spelling import spelling
+from probeaudit.data.text import canonical
 from probeaudit.support.errors import InputError, unknown_name
 
 
@@ -50,6 +50,9 @@ class Table:
     defaults: Columns = field(default_factory=Columns)
     ignored_files: int = 0
     path: Path | None = None
+    format: str = "memory"
+    details: Mapping[str, Any] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
 
     @classmethod
     def of(cls, data: Data) -> "Table":
@@ -61,7 +64,7 @@ class Table:
         """The column's name as this source spells it."""
         if wanted in self.columns:
             return wanted
-        found = [name for name in self.columns if loosely(name) == loosely(wanted)]
+        found = [name for name in self.columns if normalise_name(name) == normalise_name(wanted)]
         if len(found) > 1:
             raise InputError(f"{self.name}: {wanted!r} could be any of the columns {found}")
         if not found:
@@ -98,6 +101,7 @@ class Table:
             embeddings=None if parts.embedding is None else self.column(parts.embedding),
             origin=self.origin,
             ignored_files=self.ignored_files,
+            notes=self.notes,
         )
 
     def pictures(self, wanted: str) -> list[Any]:
@@ -109,7 +113,7 @@ class Table:
                 cell = cell.get("bytes") or cell.get("path")
             if isinstance(cell, np.bytes_):  # Fixed-width text in NumPy and HDF5 files.
                 cell = os.fsdecode(cell)
-            if isinstance(cell, str | float | None) and not spelling(cell):
+            if isinstance(cell, str | float | None) and not canonical(cell):
                 place = self.origin.describe(row) if self.origin else f"row {row} of {self.name}"
                 raise InputError(f"the image cell at {place} is empty")
             if isinstance(cell, str | os.PathLike):
@@ -118,7 +122,7 @@ class Table:
         return pictures
 
 
-def loosely(name: str) -> str:
+def normalise_name(name: str) -> str:
     """A column's name without the case, spacing and marks that spreadsheets vary."""
     return "".join(name.replace("_", " ").replace("-", " ").split()).casefold()
 
