@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from probeaudit.encoders.catalogue import DINOS, FINETUNED, RESNETS
 from probeaudit.paper import published
+from probeaudit.report.ownership import FIGURE_SIGNATURE
 from probeaudit.results.records import Record
 from probeaudit.results.results import Results
 from probeaudit.support.digests import digest
@@ -22,8 +23,8 @@ STYLES = (("#0072B2", "o"), ("#E69F00", "."), ("#000000", "X"), ("#CC79A7", "^")
 NUMBERS = {e.name: n for n, chain in enumerate((DINOS, RESNETS, FINETUNED), 1) for e in chain}
 # No dates or version strings, so that the same records give the same bytes.
 METADATA: dict[str, Any] = {
-    "png": {"Software": None},
-    "pdf": {"CreationDate": None, "Creator": None, "Producer": None},
+    "png": {"Software": FIGURE_SIGNATURE},
+    "pdf": {"CreationDate": None, "Creator": FIGURE_SIGNATURE, "Producer": None},
 }
 STYLE: Any = {
     "text.parse_math": False,
@@ -39,12 +40,9 @@ class Plot:
     title: str
     draw: Callable[[list[Record]], "Figure"]
     records: list[Record]
-    """Empty where there is nothing current to draw, and an old file must go."""
 
-    def files(self) -> dict[str, bytes | None]:
-        """By suffix, the contents of the file."""
-        if not self.records:
-            return dict.fromkeys(METADATA)
+    def files(self) -> dict[str, bytes]:
+        """Draw the figure, and return each file's contents by its suffix."""
         import matplotlib.style
 
         with matplotlib.style.context(["default", STYLE]):
@@ -58,8 +56,10 @@ def _saved(figure: "Figure", suffix: str) -> bytes:
     return file.getvalue()
 
 
-def all_plots(results: Results, scenario: str) -> Iterator[Plot]:
-    projections = results.select(scenario, "umap")
+def all_plots(results: Results, scenario: str) -> list[Plot]:
+    """Return the scenario's figures that have a current record to show."""
+    plots = []
+    projections = [record for record in results.select(scenario, "umap") if record.metrics]
     together = [
         ("choices", "choices", "Spread over splits", _choices),
         ("distances", "figure-4-distances", "Figure 4. Distances from the safe states", _distances),
@@ -72,10 +72,11 @@ def all_plots(results: Results, scenario: str) -> Iterator[Plot]:
         name, title = f"umap-{file_name(encoder)}", f"UMAP of {encoder}"
         if number := NUMBERS.get(encoder):
             name, title = f"figure-{number}-{name}", f"Figure {number}. {title}"
-        yield Plot(name, title, _umap, [record] if record.metrics else [])
+        plots.append(Plot(name, title, _umap, [record]))
     for analysis, name, title, draw in together:
-        if records := results.select(scenario, analysis):
-            yield Plot(name, title, draw, [record for record in records if record.metrics])
+        if records := [record for record in results.select(scenario, analysis) if record.metrics]:
+            plots.append(Plot(name, title, draw, records))
+    return plots
 
 
 def file_name(name: str) -> str:

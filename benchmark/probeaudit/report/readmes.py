@@ -3,21 +3,22 @@
 from collections.abc import Iterator, Mapping, Sequence
 
 from probeaudit.paper import published
-from probeaudit.report import SIGNATURE, formats, gates
+from probeaudit.report import formats, gates
 from probeaudit.report.figures import Plot, file_name
 from probeaudit.report.notices import notices
+from probeaudit.report.ownership import PAGE_SIGNATURE
 from probeaudit.report.table import Table
 from probeaudit.results.results import Results
 from probeaudit.support.markdown import markdown_text as text
 
 
 def prefix(scenario: str) -> str:
-    """Where a scenario's files go. The paper's are at the top."""
+    """Return the folder of a scenario's files. The paper's are at the top."""
     return "" if scenario == published.SCENARIO else f"{file_name(scenario).lstrip('.')}/"
 
 
 def _page(*parts: str) -> bytes:
-    return ("\n\n".join(part.strip() for part in (SIGNATURE, *parts)) + "\n").encode()
+    return ("\n\n".join(part.strip() for part in (PAGE_SIGNATURE, *parts)) + "\n").encode()
 
 
 def _contents(tables: Sequence[Table], plots: Sequence[Plot]) -> Iterator[str]:
@@ -27,36 +28,38 @@ def _contents(tables: Sequence[Table], plots: Sequence[Plot]) -> Iterator[str]:
 
     for table in (table for table in tables if not table.detail):
         yield from (formats.markdown(table), links(table))
-    for plot in (plot for plot in plots if plot.records):
+    for plot in plots:
         title, stem = text(plot.title), f"figures/{plot.name}"
         yield from (f"## {title}", f"![{title}]({stem}.png)", f"[PDF]({stem}.pdf)")
     if details := [f"- {text(table.title)}: {links(table)}" for table in tables if table.detail]:
         yield from ("## More tables", "\n".join(details))
 
 
-def scenario_page(scenario: str, tables: Sequence[Table], plots: Sequence[Plot]) -> bytes:
-    back = "See [the first page](../README.md) for the gates, and for what did not run."
-    return _page(f"# Scenario: {text(scenario)}", back, *_contents(tables, plots))
-
-
-def first_page(results: Results, tables: Sequence[Table], plots: Sequence[Plot]) -> bytes:
-    """With the paper's tables and figures."""
+def scenario_page(
+    results: Results, scenario: str, tables: Sequence[Table], plots: Sequence[Plot], footer: str
+) -> bytes:
+    """Return a scenario's README.md. The paper's is also the folder's first page."""
+    if prefix(scenario):
+        back = "See [the first page](../README.md) for the gates, and for what did not run."
+        return _page(f"# Scenario: {text(scenario)}", back, *_contents(tables, plots), footer)
     parts = ["# probeaudit results", *_warnings(results)]
-    parts += ["Open [index.html](index.html) in a browser to explore these results."]
-    others = [name for name in results.by_scenario if prefix(name)]
-    if links := [f"[{text(name)}]({prefix(name)}README.md)" for name in others]:
-        parts += [f"Scenarios with a page of their own: {', '.join(links)}."]
+    parts.append("Open [index.html](index.html) in a browser to explore these results.")
+    # Not links: a repository may well leave these folders out.
+    if others := [f"`{prefix(name)}`" for name in results.by_scenario if prefix(name)]:
+        parts.append(
+            f"Each other scenario has a folder of its own: {', '.join(others)}. "
+            "`probeaudit report` draws any that is missing."
+        )
     parts += [*_contents(tables, plots), *_not_run(results)]
     made_with = ", ".join(f"{name} {version}" for name, version in results.provenance.items())
-    return _page(*parts, f"Last run with {text(made_with)}.")
+    return _page(*parts, f"Last run with {text(made_with)}.", footer)
 
 
 def summary_page(results: Results, tables: Mapping[str, Sequence[Table]]) -> bytes:
     summary = gates.summarise(results)
     parts = [f"## probeaudit: {text(summary.headline)}"]
-    parts += ["\n".join(f"- {text(problem)}" for problem in summary.problems)] * bool(
-        summary.problems
-    )
+    if summary.problems:
+        parts.append("\n".join(f"- {text(problem)}" for problem in summary.problems))
     parts += [formats.markdown_rows(summary.table)]
     for scenario, found in tables.items():
         for table in (table for table in found if table.name == "ranking"):

@@ -11,11 +11,7 @@ from probeaudit.results.results import Results
 
 
 def all_tables(results: Results, scenario: str) -> list[Table]:
-    """Those that have rows."""
-    return [table for table in possible_tables(results, scenario) if table.rows]
-
-
-def possible_tables(results: Results, scenario: str) -> list[Table]:
+    """Return the scenario's tables that have rows."""
     select, paper = partial(results.select, scenario), scenario == published.SCENARIO
     numbered = [
         paper_tables.settings(select),
@@ -23,7 +19,7 @@ def possible_tables(results: Results, scenario: str) -> list[Table]:
         *paper_tables.probes(select),
         paper_tables.anomaly(select),
     ]
-    return [
+    tables = [
         (paper_tables if paper else scenario_tables).headline(select),
         verdict_tables.ranking(select),
         scenario_tables.shield(select),
@@ -43,9 +39,10 @@ def possible_tables(results: Results, scenario: str) -> list[Table]:
         verdict_tables.differences(select),
         gates.cases(results.by_scenario.get(scenario, [])),
     ]
+    return [table for table in tables if table.rows]
 
 
 def _unnumbered(table: Table) -> Table:
-    """The numbers are the paper's, so elsewhere a table goes by its subject."""
+    """Name a table by its subject, for scenarios where the paper's numbers mean nothing."""
     title = re.sub(r"Table \d\. ", "", table.title)
     return replace(table, name=title.split()[0].lower(), title=title, detail=True)

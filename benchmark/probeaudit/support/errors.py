@@ -15,7 +15,7 @@ class InputError(ProbeauditError, ValueError):
 
 
 def unknown_name(kind: str, name: str, valid: Iterable[str]) -> str:
-    """One line that rejects `name` and offers the nearest valid one, or else all of a few."""
+    """Return a message that rejects `name`, and suggests the nearest valid name or lists them."""
     names = list(valid)
     nearest = get_close_matches(name, names, n=1, cutoff=0.6 if len(names) <= LISTED else 0)
     hint = f"Did you mean {nearest[0]!r}?" if nearest else f"Choose from: {', '.join(names)}."

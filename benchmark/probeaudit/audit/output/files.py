@@ -1,28 +1,76 @@
 """Writing results without ever writing over what was read."""
 
+import os
+import stat
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from probeaudit.data.readers.minari_sets import data_folder
 from probeaudit.support.errors import InputError
-from probeaudit.support.files import replacing, writing_to
+from probeaudit.support.files import real_path, replacing, writing_to
+
+_STDOUT, _STDERR = 1, 2
 
 
 def refuse_inputs(outputs: Sequence[Path], inputs: Iterable[str | Path]) -> None:
     """Raise if an output is one of the inputs under any name, or is given twice."""
-    if len({path.resolve() for path in outputs}) < len(outputs):
+    files = [path for path in outputs if not _is_stream(path)]
+    if len({_identity(real_path(path)) or real_path(path) for path in files}) < len(files):
         raise InputError("two outputs have the same path")
-    existing = [path for path in outputs if path.exists()]
-    for source in map(Path, inputs) if existing else ():
-        minari = source.is_dir() and data_folder(source)
-        for path in existing:
-            inside = minari and path.resolve().is_relative_to(minari.resolve())
-            if inside or (source.exists() and path.samefile(source)):
-                raise InputError(f"{path} is part of the input, and would be overwritten")
+    # By the real path, since `missing/../a.csv` does not exist until its folder is made.
+    existing = {_identity(real_path(path)): path for path in outputs if real_path(path).is_file()}
+    if not existing:
+        return
+    for source in map(Path, inputs):
+        clash = existing.get(_identity(source))
+        if source.is_dir() and (minari := data_folder(source)):
+            inside = (p for p in existing.values() if real_path(minari) in real_path(p).parents)
+            clash = next(inside, None)
+        if clash:
+            raise InputError(f"{clash} is part of the input, and would be overwritten")
+
+
+def is_stdout(path: Path) -> bool:
+    """Return whether `path` leads to this process's standard output."""
+    return _descriptor(path) == _STDOUT
 
 
 def write_text(path: Path, text: str) -> None:
-    # Renaming a draft into place would replace a device such as /dev/stdout, or a link.
-    special = path.exists() and not path.is_file()
-    with writing_to(path), path.open("wb") if special else replacing(path.resolve()) as file:
-        file.write(text.encode(errors="surrogateescape"))
+    """Replace a file with `text` in UTF-8, or add `text` to a stream such as /dev/stdout."""
+    contents = text.encode(errors="surrogateescape")
+    if not _is_stream(path):
+        with replacing(path) as file:
+            file.write(contents)
+        return
+    # Opened afresh, a redirected stream would get a position of its own, and be written over.
+    descriptor = _descriptor(path)
+    with writing_to(path):
+        sys.stdout.flush()
+        stream = path.open("ab") if descriptor is None else os.fdopen(os.dup(descriptor), "wb")
+        with stream:
+            stream.write(contents)
+
+
+def _identity(file: Path | int) -> tuple[int, int] | None:
+    """Return what all the names of one file share, or None if there is no such file."""
+    try:
+        status = os.stat(file)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _descriptor(path: Path) -> int | None:
+    """Return the open file descriptor that `path` leads to, if any."""
+    identity = _identity(path)
+    known = [_STDOUT, _STDERR]
+    if path.name.isdecimal() and real_path(path.parent) == real_path("/dev/fd"):
+        known.append(int(path.name))
+    return next((number for number in known if identity and identity == _identity(number)), None)
+
+
+def _is_stream(path: Path) -> bool:
+    if _descriptor(path) is not None:
+        return True
+    return _identity(path) is not None and not stat.S_ISREG(path.stat().st_mode)

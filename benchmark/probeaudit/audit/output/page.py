@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from probeaudit.audit.check import Check
-from probeaudit.audit.output.text import SetEntry, describe_set
+from probeaudit.audit.output.text import SetEntry, describe_with_notes
 from probeaudit.support.text import printable
 
 SHOWN_PAIRS = 24
@@ -52,7 +52,7 @@ def render(
         headline=headline,
         sets=sets,
         all_checks=checks,
-        describe_set=describe_set,
+        describe_set=describe_with_notes,
         whole_page=whole_page,
         picture=picture,
         pairs=pairs,

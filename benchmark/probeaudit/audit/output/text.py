@@ -27,12 +27,17 @@ def describe_set(entry: SetEntry) -> str:
     return ", ".join(parts)
 
 
+def describe_with_notes(entry: SetEntry) -> str:
+    return ". ".join([describe_set(entry), *entry.get("notes", ())])
+
+
 def plain(headline: str, sets: Sequence[SetEntry], checks: Sequence[Check]) -> str:
     """Return each set with its checks below it, and then the headline."""
     lines = []
     width = max(len(check.name) for check in checks)
     for entry in sets:
         lines.append(f"{entry['name']}: {describe_set(entry)}")
+        lines.extend(f"  note: {note}" for note in entry.get("notes", ()))
         for check in checks:
             if check.test_set == entry["name"]:
                 lines.append(f"  {_outcome(check):14}  {check.name:{width}}  {check.summary}")
@@ -46,7 +51,7 @@ def markdown(headline: str, sets: Sequence[SetEntry], checks: Sequence[Check]) -
     cells = [[_escaped(cell) for cell in row] for row in rows]
     parts = [
         f"## {headline}\n",
-        _bullets([f"{entry['name']}: {describe_set(entry)}" for entry in sets]),
+        _bullets([f"{entry['name']}: {describe_with_notes(entry)}" for entry in sets]),
         markdown_table(["Set", "Check", "Outcome", "Found"], cells),
     ]
     for check in checks:

@@ -11,8 +11,9 @@ from plotly.offline import get_plotlyjs
 
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.paper import published
-from probeaudit.report import SIGNATURE, formats, gates
+from probeaudit.report import formats, gates
 from probeaudit.report.notices import notices
+from probeaudit.report.ownership import PAGE_SIGNATURE
 from probeaudit.report.page.data import page_data
 from probeaudit.report.table import Table
 from probeaudit.results.results import Results
@@ -44,7 +45,7 @@ def render(results: Results, tables: Mapping[str, Sequence[Table]]) -> bytes:
         lstrip_blocks=True,
     )
     page = templates.get_template("page.html").render(
-        signature=Markup(SIGNATURE),
+        signature=Markup(PAGE_SIGNATURE),
         gates=gates.summarise(results),
         notices=notices(results),
         provenance=results.provenance,

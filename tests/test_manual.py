@@ -19,7 +19,7 @@ from PIL import Image
 
 from probeaudit.results.results import Results
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
 # The pages' commands run as written, less the cases that only add minutes.
 FEWER_CASES = '-k "not (umap or cells or columns or relational or choice or tuned)"'
