@@ -2,14 +2,15 @@ import csv
 import gzip
 import io
 import json
+import subprocess
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import pytest
 
 from probeaudit.evaluation.provenance import STATED, method_input
 from probeaudit.report import folder, formats, gates
+from probeaudit.report.figures import all_plots
 from probeaudit.report.readmes import prefix
 from probeaudit.report.tables import all_tables
 from probeaudit.results.records import Axes, Record
@@ -125,12 +126,29 @@ def committed():
 def test_the_committed_tables_are_those_of_the_committed_records(committed):
     assert committed.by_scenario.keys() == SCENARIOS.keys()
     assert gates.summarise(committed).outcome == "passed"
-    for scenario in SCENARIOS:
-        for table, (suffix, write) in product(
-            all_tables(committed, scenario), formats.FILE_FORMATS.items()
-        ):
-            path = ROOT / "reports" / f"{prefix(scenario)}tables/{table.name}{suffix}"
-            assert path.read_text() == write(table)
+    expected = {
+        table.name + suffix: write(table)
+        for table in all_tables(committed, "paper")
+        for suffix, write in formats.FILE_FORMATS.items()
+    }
+    assert {path.name: path.read_text() for path in ROOT.glob("reports/tables/*")} == expected
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
+def test_git_keeps_only_the_papers_files_and_what_the_manual_shows(committed):
+    manual = "".join(page.read_text() for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")])
+    drawn = {"reports/results.json", "reports/index.html", "reports/timings.json"}
+    for scenario in committed.by_scenario:
+        names = ["README.md", *(f"tables/{t.name}.csv" for t in all_tables(committed, scenario))]
+        names += [f"figures/{plot.name}.png" for plot in all_plots(committed, scenario)]
+        drawn |= {f"reports/{prefix(scenario)}{name}" for name in names}
+    command = ["git", "check-ignore", "--no-index", *drawn]
+    ignored = set(subprocess.check_output(command, cwd=ROOT, text=True).split())
+    others = tuple(f"reports/{name}/" for name in committed.by_scenario)
+    unshown = {path for path in drawn if path.startswith(others) and f"{path})" not in manual}
+    assert ignored == unshown | {"reports/timings.json"}
+    command = ["git", "ls-files", "--cached", "--ignored", "--exclude-standard", "reports"]
+    assert subprocess.check_output(command, cwd=ROOT, text=True) == ""
 
 
 def test_the_committed_records_were_made_by_this_code(committed):
