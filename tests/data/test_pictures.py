@@ -1,5 +1,6 @@
 """What counts as the same pixels."""
 
+import io
 import struct
 import zlib
 
@@ -91,11 +92,6 @@ def test_the_same_bytes_in_another_shape_are_distinct(picture):
     assert leaks(picture(0), picture(0).reshape(32, 128, 3)) == (0, 0)
 
 
-def test_both_jpeg_decoders_agree(picture, encoded):
-    file = encoded(picture(0))
-    assert leaks(file, file + b"trailing bytes send it to Pillow") == (1, 0)
-
-
 @pytest.mark.parametrize("file_format", ["JPEG", "PNG", "WEBP"])
 def test_a_file_cut_short_is_refused(picture, encoded, file_format):
     file = encoded(picture(0, 256), file_format)
@@ -116,3 +112,54 @@ def test_an_oversized_image_is_refused_from_its_header(picture, encoded, side):
     header = b"IHDR" + struct.pack(">II", side, side) + small[24:29]
     with pytest.raises(InputError, match="too large"):
         leaks(picture(0), small[:12] + header + struct.pack(">I", zlib.crc32(header)) + small[33:])
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_cut_short_is_refused_even_if_it_ends_properly(picture, encoded, progressive):
+    file = encoded(picture(0, 256), progressive=progressive)
+    with pytest.raises(InputError, match="cut short"):
+        leaks(picture(0), file[: len(file) * 3 // 5] + b"\xff\xd9")
+
+
+def test_a_jpeg_with_stray_bytes_is_read(picture, encoded):
+    file = encoded(picture(0))
+    assert leaks(file, file[:-2] + bytes(40) + file[-2:]) == (1, 0)
+
+
+@pytest.mark.parametrize(("mode", "subsampling"), [("RGB", 0), ("RGB", 2), ("L", 0), ("CMYK", 0)])
+@pytest.mark.parametrize("side", [61, 1001])
+def test_a_jpeg_is_a_duplicate_of_the_pixels_that_pillow_decodes(
+    picture, encoded, mode, subsampling, side
+):
+    file = encoded(Image.fromarray(picture(0, side)).convert(mode), subsampling=subsampling)
+    assert leaks(file, Image.open(io.BytesIO(file)).convert("RGB")) == (1, 0)
+
+
+def test_16_bit_colour_jpeg_2000_keeps_its_depth(picture):
+    values = picture(0).astype(np.uint16) * 200 + 77
+    file = cv2.imencode(".jp2", values[..., ::-1], [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000])
+    assert leaks(values, file[1].tobytes()) == (1, 0)
+
+
+def test_a_tiff_may_have_previews_but_no_second_picture(picture, encoded):
+    def tiff(page_type):
+        second = Image.fromarray(picture(0, 16))
+        second.encoderinfo = {"tiffinfo": {254: page_type}}
+        return encoded(picture(0), "TIFF", save_all=True, append_images=[second])
+
+    assert leaks(picture(0), tiff(1)) == (1, 0)
+    with pytest.raises(InputError, match="several frames"):
+        leaks(picture(0), tiff(2))
+
+
+@pytest.mark.parametrize("scale", [1, 255])
+def test_float_frames_may_overshoot_their_range(picture, scale):
+    frame = (picture(0, 96) // 128 * 255).astype(np.uint8)
+    resized = cv2.resize(frame * np.float32(scale / 255), (80, 80), interpolation=cv2.INTER_CUBIC)
+    assert resized.min() < 0 < scale * 1.05 < resized.max()
+    assert leaks(frame, resized) == (0, 1)
+
+
+def test_a_bright_standardised_frame_is_refused(picture):
+    with pytest.raises(InputError, match="before normalisation"):
+        leaks(picture(0), picture(0) / 100 - 0.2)
