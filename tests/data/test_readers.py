@@ -20,7 +20,7 @@ def test_subfolders_are_labels_and_other_files_are_counted(folders, here, save):
     save("train/.thumbnails/new.png", 11)
     result = audit("train", "test")
     assert counts(result) == {"duplicates": 1, "near_duplicates": 1}
-    assert result.sets[0] == {"name": "train", "role": "train", "rows": 6, "ignored_files": 3}
+    assert (result.sets[0]["rows"], result.sets[0]["ignored_files"]) == (6, 3)
     assert read("test").labels.tolist() == ["cat", "cat", "dog", "dog"]
 
 
@@ -56,6 +56,15 @@ def test_a_manifest_saved_from_a_spreadsheet_reads_as_a_clean_one(text, here):
     result = audit("m.csv", **COLUMNS)
     assert counts(result) == {"duplicates": 1, "group:episode": 1}
     assert [entry["rows"] for entry in result.sets] == [2, 3]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_stray_quote_cannot_hide_rows(here, separator):
+    (here / "m.csv").write_text('note,id\n"big,1\nplain,2\n5 inch",3\n'.replace(",", separator))
+    with pytest.raises(InputError, match=r"line 2 .* runs on over the rows to line 4"):
+        read("m.csv", key="id")
+    pd.DataFrame({"note": ["two\nlines", "x"], "id": [1, 2]}).to_csv("m.csv", sep=separator)
+    assert read("m.csv", key="id").keys["id"].tolist() == ["1", "2"]
 
 
 def test_evidence_names_the_lines_of_the_file(here):

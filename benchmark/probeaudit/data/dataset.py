@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from probeaudit.data.columns import as_column
 from probeaudit.support.errors import InputError
 
 
@@ -111,28 +112,6 @@ class Data:
         """The row's image file if it has one, or else its place."""
         picture = None if self.images is None else self.images[row]
         return picture if isinstance(picture, str) else self.place(row)
-
-
-def as_column(values: Any, name: str) -> NDArray:
-    """`values` as an array with a row each, and with no value changed by NumPy's coercions."""
-    if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
-        raise InputError(f"{name} needs one value for each row, not a {type(values).__name__}")
-    if np.ma.is_masked(values):
-        raise InputError(f"{name} has masked values")
-    if hasattr(values, "__array__"):
-        column = np.asarray(values)
-    else:
-        column = np.fromiter(values, dtype=object, count=len(values))
-    if column.ndim == 0:
-        raise InputError(f"{name} needs one value for each row, not a single value")
-    if column.dtype.names:
-        column = np.array(column.tolist(), dtype=object)
-    if column.dtype == object and len(column) and isinstance(column[0], np.ndarray | list | tuple):
-        try:
-            return np.array(list(column))
-        except ValueError:
-            raise InputError(f"the values of {name} differ in shape from row to row") from None
-    return column
 
 
 def _named_columns(columns: Any, kind: str) -> dict[str, NDArray]:

@@ -1,63 +1,56 @@
-"""Values that another locale would read as other values: 1,234 or 01/02/2024."""
+"""Keys and groups that a locale has formatted, such as 1,234 or 15/01/2024."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from datetime import date, timedelta
-from functools import cache
-from typing import Any
+from collections.abc import Sequence
 
-from probeaudit.data.text import NUMBER, canonical, tidy
+from probeaudit.data.dates import AmbiguousDateError, day_orders, parse_date, scale
+from probeaudit.data.distinct import Distinct
+from probeaudit.data.text import NUMBER, canonical, strip_invisible
 
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_SPREADSHEET_EPOCH = date(1899, 12, 30)
-_PUNCTUATED_NUMBER = re.compile(r"[+-]?(\d{1,3}([,.' ]\d{3})+([.,]\d+)?|\d+,\d+)")
+_LOCAL_NUMBER = re.compile(r"[+-]?(\d{1,3}([,.' ]\d{3})+([.,]\d+)?|\d+,\d+)")
 _LOCAL_DATE = re.compile(
-    r"\d{1,4}[./-]\d{1,2}[./-]\d{2,4}|\d{4}/\d\d?/\d|\d\d?[ -][a-z]{3,9}[ -]\d\d|[a-z]{3,9} \d\d?,",
+    r"([a-z]{3,9},? )?(\d\d?[./-]\d\d?[./-]\d{4}|\d\d?/\d\d?/\d\d|\d{4}[./]\d\d?[./]\d\d?"
+    r"|\d\d?[ -][a-z]{3,9}[ -]\d{2,4}|[a-z]{3,9} \d\d?,? \d{4})( \d.*)?$",
     re.IGNORECASE,
 )
 
 
-def find_doubtful(
-    originals: list[list[Any]], spellings: list[list[str]]
-) -> tuple[int, int, str] | None:
-    """A set, one of its values, and a value of another set that it may be a locale's form of."""
-    if len(spellings) == 1:
-        return None
-    dates = any(_ISO_DATE.match(texts[0]) for texts in spellings)
-    known = cache(lambda index: set(spellings[index]))
-    decimal_points = cache(lambda: any(_has_decimal_point(v) for own in originals for v in own))
-    for index, values in enumerate(originals):
-        for code, value in enumerate(values):
-            if not isinstance(value, str) or (
-                not dates and (value.isalnum() or value[0].isalpha())
-            ):
-                continue
-            for reading in map(canonical, _other_readings(tidy(value), dates=dates)):
-                others = (known(other) for other in range(len(spellings)) if other != index)
-                if reading in known(index) or not any(reading in other for other in others):
-                    continue
-                if not (value.count(".") == 1 and NUMBER.fullmatch(value) and decimal_points()):
-                    return index, code, reading
-    return None
+def read_local_dates(sets: Sequence[Distinct]) -> None:
+    """Rewrite local dates as ISO dates, and raise if the sets' values could still never match."""
+    local = [{at: t for at, t in enumerate(own.texts) if _LOCAL_DATE.match(t)} for own in sets]
+    shown = [day_orders(texts.values()) for texts in local]
+    # Where every set writes its dates alike, either order finds the same matches.
+    shared = (set().union(*shown) or {"day"}) if all(local) else set()
+    for own, texts, orders in zip(sets, local, shown, strict=True):
+        for index, text in texts.items():
+            try:
+                own.texts[index] = parse_date(text, orders or shared) or text
+            except AmbiguousDateError as error:
+                if any("date" in str(scale(other.texts[0])) for other in sets if other is not own):
+                    own.refuse(index, f"and {error}")
+    for own in sets[1:]:
+        mine, first = scale(own.texts[0]), scale(sets[0].texts[0])
+        if mine and first and mine != first and all(scale(text) == mine for text in own.texts):
+            own.refuse(0, f"{mine}, where {sets[0].place(0)} is {first}. Write them alike")
 
 
-def _has_decimal_point(value: object) -> bool:
-    """Whether `value` has a full stop that cannot be a separator of thousands, as in 0.5."""
-    text = str(value)
-    return "." in text and not _PUNCTUATED_NUMBER.fullmatch(text) and not text.endswith(".0")
+def refuse_local_numbers(sets: Sequence[Distinct]) -> None:
+    """Raise if a number with separators may be another set's number without them."""
+    for own in sets:
+        marked = (c for c in enumerate(own.values) if isinstance(c[1], str) and not c[1].isalnum())
+        local = {at: m[0] for at, v in marked if (m := _LOCAL_NUMBER.fullmatch(strip_invisible(v)))}
+        if not local:
+            continue
+        elsewhere = {text for other in sets for text in other.texts} - set(own.texts)
+        has_points = any(_has_decimal_point(str(v)) for each in sets for v in each.values)
+        for index, text in local.items():
+            readings = re.sub("[,' ]", "", text), re.sub("[.' ]", "", text).replace(",", ".")
+            for match in elsewhere.intersection(map(canonical, readings)):
+                if not (has_points and NUMBER.fullmatch(text)):
+                    cause = f"which may or may not be the {match} of another set"
+                    own.refuse(index, f"{cause}. Write numbers as 1234.5 in every set")
 
 
-def _other_readings(text: str, *, dates: bool) -> Iterator[str]:
-    """What `text` would be in plain digits or as an ISO date, if a locale has formatted it."""
-    if _PUNCTUATED_NUMBER.fullmatch(text):
-        yield re.sub(r"[,' ]", "", text)
-        yield re.sub(r"[.' ]", "", text).replace(",", ".")
-    elif dates and len(text) == 5 and text.isdecimal():
-        yield str(_SPREADSHEET_EPOCH + timedelta(days=int(text)))
-    elif dates and _LOCAL_DATE.match(text) and not _ISO_DATE.match(text):
-        from dateutil.parser import parse
-
-        for day_first in (False, True):
-            with suppress(ValueError, OverflowError):
-                yield parse(text, dayfirst=day_first).isoformat()
+def _has_decimal_point(text: str) -> bool:
+    """Whether a value has a full stop that cannot be a separator of thousands, as in 0.5."""
+    return "." in text and not _LOCAL_NUMBER.fullmatch(text) and not text.endswith(".0")

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit.data.dataset import Data, Origin, as_column
+from probeaudit.data.columns import as_column
+from probeaudit.data.dataset import Data, Origin
 from probeaudit.data.text import canonical
 from probeaudit.support.errors import InputError, unknown_name
 

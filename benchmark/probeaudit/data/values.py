@@ -7,6 +7,7 @@ those by type would pass a split that leaks.
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import count
 from typing import Any, Literal
 
@@ -14,15 +15,17 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from probeaudit.data.locales import find_doubtful
-from probeaudit.data.text import canonical
+from probeaudit.data.distinct import Distinct
+from probeaudit.data.locales import read_local_dates, refuse_local_numbers
+from probeaudit.data.rounding import refuse_rounded
+from probeaudit.data.text import canonical, display
 from probeaudit.support.errors import InputError
 
 Codes = NDArray[np.intp]
 Kind = Literal["key", "group", "label", "split"]
 
 _ROUNDED_BY_SPREADSHEET = re.compile(r"\d[.,]\d{1,5}E\+[1-9]\d")
-_BLANK_MARKS = {"na", "n/a", "#n/a", "nan", "null", "#ref!", "#value!", "#name?", "#div/0!"}
+_BLANK_MARKS = {"na", "<na>", "n/a", "#n/a", "nan", "null", "#ref!", "#value!", "#name?", "#div/0!"}
 
 
 def encode(columns: Sequence[NDArray], kind: Kind, locate: Callable[[int], str]) -> Codes:
@@ -32,6 +35,8 @@ def encode(columns: Sequence[NDArray], kind: Kind, locate: Callable[[int], str])
         if width != widths[0]:
             where = locate(sum(map(len, columns[:index])))
             raise InputError(f"{where} has {width} values in a row, but another set {widths[0]}")
+    if any(column.ndim > 1 for column in columns):
+        _refuse_printed_lists(columns, locate)
     flat = [column.reshape(len(column), -1) for column in columns]
     if widths[0] > 1 and all(column.dtype.kind in "biuf" for column in flat):
         return _encode_vectors(flat, locate)
@@ -56,11 +61,30 @@ def factorise(values: Sequence[Any]) -> tuple[Codes, list[Any]]:
 def native_ranks(columns: Sequence[NDArray]) -> Codes | None:
     """Ranks straight from NumPy, if the columns are numbers or dates of one type with no gap."""
     kinds = {column.dtype.kind for column in columns}
-    one_float = kinds == {"f"} and len({column.dtype for column in columns}) == 1
-    if not one_float and kinds not in ({"i"}, {"u"}, {"M"}, {"m"}):
+    same_type = len({column.dtype for column in columns}) == 1
+    if kinds not in ({"i"}, {"u"}) and not (same_type and kinds <= set("fMm")):
         return None
     values = np.concatenate(columns)
     return None if np.isnan(values).any() else np.unique(values, return_inverse=True)[1]
+
+
+def distinct_values(columns: Sequence[NDArray], locate: Callable[[int], str]) -> list[Distinct]:
+    """The distinct values of each column. `locate` names a row of the columns end to end."""
+    precision = narrowest_float(columns)
+    sets, start = [], 0
+    for column in columns:
+        own_locate = partial(lambda offset, row: locate(offset + row), start)
+        try:
+            # tolist() is faster, but turns nanoseconds into integers.
+            codes, values = factorise(
+                list(column) if column.dtype.kind in "Mm" else column.tolist()
+            )
+        except TypeError as error:
+            raise InputError(f"{locate(start)} or a later row is not a value: {error}") from None
+        texts = [canonical(value, precision) for value in values]
+        sets.append(Distinct(codes, values, texts, column.dtype, own_locate))
+        start += len(column)
+    return sets
 
 
 def narrowest_float(columns: Sequence[NDArray]) -> type:
@@ -84,68 +108,64 @@ def _encode_vectors(columns: Sequence[NDArray], locate: Callable[[int], str]) ->
     return factorise(digests)[0]
 
 
+def _refuse_printed_lists(columns: Sequence[NDArray], locate: Callable[[int], str]) -> None:
+    for index, column in enumerate(columns):
+        if isinstance(column[0], str) and column[0].startswith(("[", "(")):
+            where = locate(sum(map(len, columns[:index])))
+            raise InputError(
+                f"{where} is the text {display(column[0])!r}, but another set has lists"
+            )
+
+
 def _encode_scalars(columns: Sequence[NDArray], kind: Kind, locate: Callable[[int], str]) -> Codes:
-    if (ranks := native_ranks(columns)) is not None:
+    is_id = kind in ("key", "group")
+    may_be_rounded = is_id and any(_has_long_integers(column) for column in columns)
+    if not may_be_rounded and (ranks := native_ranks(columns)) is not None:
         return ranks
-    precision = narrowest_float(columns)
-    mixed = len({column.dtype for column in columns}) > 1
-    codes, originals, spellings, start = [], [], [], 0
-    for column in columns:
-        if column.dtype.kind == "M":
-            column = column.astype("datetime64[us]")  # tolist() turns nanoseconds into integers
-        try:
-            own_codes, distinct = factorise(column.tolist())
-        except TypeError as error:
-            raise InputError(f"{locate(start)} or a later row is not a value: {error}") from None
-        texts = [canonical(value, precision) for value in distinct]
-        exact_below = np.inf
-        if mixed and column.dtype.kind == "f":
-            exact_below = 2.0 ** (np.finfo(column.dtype).nmant + 1)
-        for code, (value, text) in enumerate(zip(distinct, texts, strict=True)):
-            fault = _fault(value, text, kind, exact_below)
-            if fault:
-                raise InputError(f"{locate(start + int(np.argmax(own_codes == code)))} {fault}")
-        codes.append(own_codes)
-        originals.append(distinct)
-        spellings.append(texts)
-        start += len(column)
-    if kind in ("key", "group") and (doubt := find_doubtful(originals, spellings)):
-        index, code, reading = doubt
-        row = sum(map(len, columns[:index])) + int(np.argmax(codes[index] == code))
-        raise InputError(
-            f"{locate(row)} is {originals[index][code]!r}, which may or may not be the {reading} "
-            "of another set. Write numbers as 1234.5 and dates as YYYY-MM-DD in every set"
-        )
-    spellings = _fold_case(spellings, kind)
-    shared, _ = factorise([text for texts in spellings for text in texts])
-    pieces = np.split(shared, np.cumsum([len(texts) for texts in spellings])[:-1])
-    return np.concatenate([piece[own] for piece, own in zip(pieces, codes, strict=True)])
+    sets = distinct_values(columns, locate)
+    for own in sets:
+        _refuse_missing(own, kind)
+    if is_id:
+        read_local_dates(sets)
+        refuse_local_numbers(sets)
+        refuse_rounded(sets)
+    texts = _fold_case([own.texts for own in sets], kind)
+    shared, _ = factorise([text for own in texts for text in own])
+    pieces = np.split(shared, np.cumsum([len(own) for own in texts])[:-1])
+    return np.concatenate([piece[own.codes] for piece, own in zip(pieces, sets, strict=True)])
 
 
-def _fold_case(spellings: list[list[str]], kind: Kind) -> list[list[str]]:
-    """Case is ignored, but for one-letter labels and for keys that one set itself tells apart."""
-    folded = [[text.casefold() for text in texts] for texts in spellings]
+def _has_long_integers(column: NDArray) -> bool:
+    """Whether a column of integers looks as if it had been cast from floats that lost digits."""
+    if column.dtype.kind not in "iu":
+        return False
+    long = column[column > 2**53]
+    with np.errstate(invalid="ignore"):
+        return len(long) > 0 and bool((long.astype(float).astype(long.dtype) == long).all())
+
+
+def _fold_case(sets: list[list[str]], kind: Kind) -> list[list[str]]:
+    """Ignore case, but for one-letter labels and for ids that one set itself tells apart."""
+    folded = [[text.casefold() for text in texts] for texts in sets]
     exact: set[str] = set()
-    for texts, lower in zip(spellings, folded, strict=True):
+    for texts, lower in zip(sets, folded, strict=True):
         if kind == "label":
             exact.update(text for text in lower if len(text) == 1)
-        elif kind == "key" and texts != lower:
+        elif kind != "split" and texts != lower:
             uses = Counter(text.casefold() for text in set(texts))
             exact.update(text for text, times in uses.items() if times > 1)
     if not exact:
         return folded
-    return [[t if t.casefold() in exact else t.casefold() for t in texts] for texts in spellings]
+    return [[t if t.casefold() in exact else t.casefold() for t in texts] for texts in sets]
 
 
-def _fault(value: Any, text: str, kind: Kind, exact_below: float) -> str | None:
-    if not text:
-        return "is empty"
-    if kind == "label":
-        return None
-    if isinstance(value, float) and exact_below < abs(value) < np.inf:
-        return f"is {value}, a float too large to hold every digit. Store it as an integer or text"
-    if len(text) < 8 and text.lower() in _BLANK_MARKS:
-        return f"is {text!r}, which marks an empty cell. If it is a real value, rename it"
-    if isinstance(value, str) and "E+" in value and _ROUNDED_BY_SPREADSHEET.fullmatch(value):
-        return f"is {value!r}: a spreadsheet has rounded its digits away. Export the column as text"
-    return None
+def _refuse_missing(own: Distinct, kind: Kind) -> None:
+    for index, (value, text) in enumerate(zip(own.values, own.texts, strict=True)):
+        if not text:
+            raise InputError(f"{own.place(index)} is empty")
+        if kind == "label":
+            continue
+        if len(text) < 8 and (text.lower() in _BLANK_MARKS or text == "NaT"):
+            own.refuse(index, "which marks an empty cell. If it is a real value, rename it")
+        if isinstance(value, str) and "E+" in value and _ROUNDED_BY_SPREADSHEET.fullmatch(value):
+            own.refuse(index, "as a spreadsheet has rounded it. Export the column as text")

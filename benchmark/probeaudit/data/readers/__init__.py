@@ -61,6 +61,8 @@ def _open_path(path: Path, columns: Columns) -> Table:
             return _FILE_READERS[suffix](path)
     except InputError:
         raise
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8") from None
     except Exception as error:  # Each format's library has its own exceptions for a damaged file.
         raise InputError(f"cannot read {path}: {error}") from error
     known = ", ".join([*_TEXT_SUFFIXES, *_FILE_READERS])
