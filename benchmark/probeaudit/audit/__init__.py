@@ -8,7 +8,9 @@ from probeaudit.audit.checks.controls import (
 )
 from probeaudit.audit.errors import LeakError, NoCleanSplitError
 from probeaudit.audit.result import Result
-from probeaudit.audit.splitting.splits import Split, repair, split
+from probeaudit.audit.splitting.making import split
+from probeaudit.audit.splitting.repairing import repair
+from probeaudit.audit.splitting.result import Split
 from probeaudit.audit.suite import audit
 from probeaudit.audit.testing import parametrize_with_checks
 from probeaudit.data.dataset import Data

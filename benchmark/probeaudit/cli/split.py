@@ -2,58 +2,88 @@
 
 import argparse
 import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from probeaudit.cli.audit import add_data_arguments, data_options, side_options
 from probeaudit.support.errors import ProbeauditError
+from probeaudit.support.text import printable
+
+if TYPE_CHECKING:
+    from probeaudit.audit import Split
 
 
 def register(commands: "argparse._SubParsersAction") -> None:
     parser = commands.add_parser(
         "split",
         help="make a leak-free split of your own data, or repair one",
-        usage="%(prog)s DATA --out FILE [options]\n"
-        "       %(prog)s --repair (TRAIN TEST... | TABLE --split COLUMN) --out FILE [options]",
-        description="Split data so that no duplicate, near duplicate or group crosses, audit the "
-        "result, and write it as a new manifest. The input is never changed.",
+        usage="%(prog)s DATA --out PATH [options]\n"
+        "       %(prog)s --repair (ROOT | TRAIN TEST... | TABLE --split COLUMN) --out PATH",
+        description="Split data so that no copy or group crosses, audit the result, and write it. "
+        "The input is never changed.",
         epilog="Exit status: 0 written, 1 no clean split exists, 2 the input could not be read.",
     )
     add_data_arguments(parser, "the data to split, or with --repair the split to repair")
     wanted = parser.add_argument_group("the split")
     wanted.add_argument(
-        "--out", type=Path, required=True, metavar="FILE", help="the CSV or TSV manifest to write"
+        "--out",
+        type=Path,
+        required=True,
+        metavar="PATH",
+        help="a .csv, .tsv or .parquet table, or a new folder for the sets in the input's own form",
     )
     wanted.add_argument(
-        "--repair", action="store_true", help="keep the split, but drop held-out rows that leak"
+        "--test-size", type=float, metavar="SHARE", help="default: 0.2, or 0 with --folds"
     )
-    wanted.add_argument("--test-size", type=float, metavar="SHARE", help="default: 0.2")
     wanted.add_argument("--validation-size", type=float, metavar="SHARE", help="default: 0")
+    wanted.add_argument("--folds", type=int, metavar="K", help="make K cross-validation folds")
     wanted.add_argument("--seed", type=int, help="default: 0")
+    wanted.add_argument(
+        "--repair", action="store_true", help="keep the split, but drop the rows that leak"
+    )
+    wanted.add_argument(
+        "--drop",
+        choices=("test", "train"),
+        help="which side of each leak --repair drops (default: test)",
+    )
     parser.set_defaults(handler=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from probeaudit.audit import NoCleanSplitError, repair, split
+    from probeaudit.audit import NoCleanSplitError
     from probeaudit.audit.output.files import refuse_inputs
-    from probeaudit.audit.splitting.manifest import separator
+    from probeaudit.audit.splitting.writers import check_target
 
-    wanted = {name: getattr(arguments, name) for name in ("test_size", "validation_size", "seed")}
-    wanted = {name: value for name, value in wanted.items() if value is not None}
-    sides = side_options(arguments)
-    if arguments.repair and wanted:
-        raise ProbeauditError("--repair keeps the split that it is given: it takes no size or seed")
-    if not arguments.repair and any(value for name, value in sides.items() if name != "train"):
-        raise ProbeauditError("a new split takes one data set. To keep a split, add --repair")
-    separator(arguments.out)
+    make = _plan(arguments)
     refuse_inputs([arguments.out], arguments.data)
+    check_target(arguments.out)
     try:
-        if arguments.repair:
-            made = repair(**sides, **data_options(arguments))
-        else:
-            made = split(sides["train"], **wanted, **data_options(arguments))
+        made = make(**data_options(arguments))
     except NoCleanSplitError as error:
-        print(f"probeaudit: {error}", file=sys.stderr)
+        print(f"probeaudit: {printable(str(error))}", file=sys.stderr)
         return 1
-    made.save(arguments.out)
-    print(f"{made}\nWrote {arguments.out}")
+    remarks = made.save(arguments.out)
+    print(made, *map(printable, [*remarks, f"Wrote {arguments.out}"]), sep="\n")
     return 0
+
+
+def _plan(arguments: argparse.Namespace) -> Callable[..., "Split"]:
+    """Return the function that the options ask for. Raise if they contradict each other."""
+    from probeaudit.audit import repair, split
+
+    names = ("test_size", "validation_size", "folds", "seed")
+    wanted = {name: vars(arguments)[name] for name in names if vars(arguments)[name] is not None}
+    sides = side_options(arguments)
+    if arguments.repair:
+        if wanted:
+            raise ProbeauditError(
+                "--repair keeps the split that it is given: it takes no size, folds or seed"
+            )
+        return partial(repair, **sides, drop=arguments.drop or "test")
+    if arguments.drop:
+        raise ProbeauditError("--drop chooses what --repair drops, so add --repair")
+    if any(value for name, value in sides.items() if name != "train"):
+        raise ProbeauditError("a new split takes one data set. To keep a split, add --repair")
+    return partial(split, sides["train"], **wanted)

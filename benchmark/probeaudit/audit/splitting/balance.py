@@ -1,35 +1,43 @@
-"""Deal blocks of tied rows out to the sides, near the wanted sizes and class balance."""
+"""Assigning blocks of linked rows to the sides, near the wanted sizes and class balance."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probeaudit.data.values import Codes
 
-MAX_STRATA = 1000
+MAX_STRATA = 100_000
+# The search weighs each class of each block, so past this many classes it weighs sizes alone.
+_MAX_SEARCHED_CLASSES = 1000
 _MOVABLE = 600
 _MAX_MOVES = 200
 _RESTARTS = 8
-# A side's size matters this many times more than the balance of its classes.
-_SIZE_WEIGHT = 2.0
+# A side's size matters at least this many times more than the balance of its classes.
+_LEAST_SIZE_WEIGHT = 2.0
 
 
-def deal(blocks: Codes, labels: Codes, shares: NDArray, seed: int) -> Codes:
-    """A side for each row. There must be at least as many blocks as `shares`."""
+def assign_blocks(blocks: Codes, labels: Codes, shares: NDArray, seed: int) -> Codes:
+    """Return a side for each row. There must be at least as many blocks as `shares`."""
     from scipy.sparse import coo_array
 
-    if labels.max() >= MAX_STRATA:  # So many classes are a measurement, not strata.
+    if labels.max() >= min(MAX_STRATA, len(labels) - 1):  # Such labels are measurements.
         labels = np.zeros_like(labels)
     counts = coo_array((np.ones(len(blocks)), (blocks, labels))).tocsr()
-    class_sizes = np.bincount(labels).clip(1)
     sizes = np.bincount(blocks)
     commonest = np.zeros(len(sizes), np.intp)
     cells = counts.tocoo()
     by_count = np.argsort(cells.data, kind="stable")
     commonest[cells.row[by_count]] = cells.col[by_count]
+    if labels.max() >= _MAX_SEARCHED_CLASSES:
+        labels = np.zeros_like(labels)
+        counts = coo_array((np.ones(len(blocks)), (blocks, labels))).tocsr()
+    class_sizes = np.bincount(labels).clip(1)
+    # Small classes cannot each have their exact share, and all would round the same way. With
+    # this weight, no such rounding is worth taking a side one block away from its size.
+    size_weight = max(_LEAST_SIZE_WEIGHT, len(sizes) ** 0.5)
 
     def portions(class_counts: NDArray) -> NDArray:
-        """Shares of each class and of all rows, weighted so that squared errors add up."""
-        of_all = _SIZE_WEIGHT * class_counts.sum(axis=1, keepdims=True) / len(blocks)
+        """Return shares of each class and of all rows, weighted so that squared errors add."""
+        of_all = size_weight * class_counts.sum(axis=1, keepdims=True) / len(blocks)
         return np.hstack([class_counts / class_sizes / len(class_sizes) ** 0.5, of_all])
 
     targets = portions(shares[:, None] * class_sizes)
@@ -50,7 +58,7 @@ def deal(blocks: Codes, labels: Codes, shares: NDArray, seed: int) -> Codes:
 
 
 def cut_by_time(blocks: Codes, times: Codes, shares: NDArray) -> Codes:
-    """A side for each row, each side wholly later than the one before. Some may be left empty."""
+    """Return a side for each row, each side wholly later than the last. Some may be empty."""
     ends = np.zeros(blocks.max() + 1, np.intp)
     np.maximum.at(ends, blocks, times)
     order = np.argsort(times, kind="stable")
@@ -63,13 +71,22 @@ def cut_by_time(blocks: Codes, times: Codes, shares: NDArray) -> Codes:
 
 
 def _stratified(shuffled: Codes, commonest: Codes, sizes: Codes, shares: NDArray) -> Codes:
-    """Within each class, cut the shuffled blocks at the wanted shares. No side is left empty."""
-    order = shuffled[np.argsort(commonest[shuffled], kind="stable")]
-    totals = np.bincount(commonest, sizes)
-    before = (np.cumsum(totals) - totals)[commonest[order]]
-    middles = (np.cumsum(sizes[order]) - sizes[order] / 2 - before) / totals[commonest[order]]
+    """Cut each class's shuffled blocks at the wanted shares, leaving no side empty.
+
+    What a side loses by rounding in one class is made up in the next, so that sizes hold.
+    """
+    first_seen = np.unique(commonest[shuffled], return_index=True)
+    class_order = np.zeros(commonest.max() + 1, np.intp)
+    class_order[first_seen[0]] = first_seen[1]  # random, as the blocks are
+    order = shuffled[np.argsort(class_order[commonest[shuffled]], kind="stable")]
     sides = np.empty(len(order), np.intp)
-    sides[order] = np.searchsorted(np.cumsum(shares[:-1]), middles)
+    owed = np.zeros(len(shares))
+    for own in np.split(order, np.flatnonzero(np.diff(commonest[order])) + 1):
+        ends = np.cumsum(sizes[own])
+        owed += shares * ends[-1]
+        cuts = np.cumsum(owed.clip(0))
+        sides[own] = np.searchsorted(cuts[:-1] * ends[-1] / cuts[-1], ends - sizes[own] / 2)
+        owed -= np.bincount(sides[own], sizes[own], len(shares))
     if len(np.unique(sides)) < len(shares):
         sides[shuffled[: len(shares)]] = np.arange(len(shares))
     return sides

@@ -85,7 +85,7 @@ def test_repair_drops_only_the_held_out_rows_that_leak():
     made = repair(train, {"val": validation, "test": test})
     kept = {name: rows.tolist() for name, rows in made.rows.items()}
     assert kept == {"train": [0, 1], "val": [1], "test": [1, 3]}
-    assert "Dropped 3 of 5 rows from test" in str(made)
+    assert "Dropped 1 of 2 rows from val and 3 of 5 rows from test" in str(made)
     with pytest.raises(NoCleanSplitError, match="every row of test leaks"):
         repair(train, train)
 
@@ -107,7 +107,7 @@ def test_a_table_keeps_its_columns_and_order_and_is_never_overwritten(shell, her
     assert (here / "m.csv").read_text() == text
     assert shell("split", "m.csv", "--key", "id", "--out", "new.tsv")[0] == 0
     written = pd.read_csv("new.tsv", sep="\t", dtype=str)
-    assert list(written) == ["id", "note", "split", "source_row"]
+    assert list(written) == ["original_Split", "id", "note", "split", "source_row", "cluster"]
     assert written.id.tolist() == [f"{row:03}" for row in range(10)]
     assert written.split.value_counts().to_dict() == {"train": 8, "test": 2}
 
