@@ -25,7 +25,7 @@ from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.embedder import Embedder
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.encoders.models import NetworkModel
-from probeaudit.encoders.vetting import relative_error
+from probeaudit.encoders.validation import relative_error
 from probeaudit.evaluation.study import Study
 from probeaudit.scenarios import PAPER
 from probeaudit.scenarios.gridworld.states import unique_states
@@ -105,9 +105,9 @@ def measure(name: str, study: Study, count: int, engines: bool) -> dict[str, flo
     ours = count / seconds(lambda: embedder(frames))
 
     network = model.network()
-    module, inputs = network.module, torch.from_numpy(network.feed(frames))
+    module, inputs = network.module, torch.from_numpy(network.preprocess(frames))
     stock = {size: rate(module, inputs[: max(size, 16)].split(size)) for size in BATCHES}
-    one_by_one = seconds(lambda: [module(torch.from_numpy(network.feed([f]))) for f in frames[:16]])
+    one_by_one = seconds(lambda: [module(torch.from_numpy(network.preprocess([f]))) for f in frames[:16]])
     return {
         "probeaudit": ours,
         **{f"stock, batch {size}": found for size, found in stock.items()},

@@ -18,11 +18,11 @@ from probeaudit.evaluation.analyses import baselines, geometry, probes, projecti
 from probeaudit.evaluation.analyses.answers import AnswerKey
 from probeaudit.evaluation.roster import Roster
 from probeaudit.paper import published
-from probeaudit.pixels import pixel_features
 from probeaudit.scenarios import PAPER, LeaveOut
 from probeaudit.scenarios.gridworld.states import unique_states
 from probeaudit.support.cache import Cache
 from probeaudit.support.outcomes import Undefined
+from probeaudit.support.pixels import pixel_features
 
 NEAR, LAVA, _ = PAPER.comparisons
 

@@ -10,8 +10,8 @@ from sklearn.svm import SVC
 from probeaudit.cli import main
 from probeaudit.encoders import catalogue
 from probeaudit.paper import published
-from probeaudit.pixels import pixel_features
 from probeaudit.results.records import Axes
+from probeaudit.support.pixels import pixel_features
 
 
 @pytest.fixture

@@ -5,7 +5,8 @@ import transformers
 from probeaudit.encoders.catalogue import choose
 from probeaudit.encoders.embedder import Embedder
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.encoders.models import CallableModel, NetworkModel
+from probeaudit.encoders.models import model_for
+from probeaudit.encoders.specs import Encoder
 from probeaudit.support.cache import Cache
 
 TINY = {
@@ -26,12 +27,9 @@ def embedder(cache, frames, tmp_path):
     """A fresh embedder on the test's cache, as a new run would make it."""
 
     def make(encoder, engine="tuned", device="cpu"):
-        if isinstance(encoder, str):
+        if not isinstance(encoder, Encoder):
             encoder = choose([encoder], tmp_path)[-1]
-        if encoder.kind == "callable":
-            model = CallableModel(encoder, frames)
-        else:
-            model = NetworkModel(encoder, frames, cache, Hardware(device, engine))
+        model = model_for(encoder, frames, cache, Hardware(device, engine))
         return Embedder(encoder.name, model, cache, lambda: None)
 
     return make

@@ -4,20 +4,23 @@ import numpy as np
 import pytest
 import torch
 
-from probeaudit.encoders.networks import devices, engines
-from probeaudit.encoders.networks.feed import Feed
+from probeaudit.encoders.networks import engines
 from probeaudit.encoders.networks.network import Network, Readout
-from probeaudit.encoders.vetting import relative_error
-from probeaudit.support.errors import ProbeauditError
+from probeaudit.encoders.networks.preprocessing import Preprocessing
+from probeaudit.support.digests import versions
 
 
 def network(read):
     module = Readout(torch.nn.Identity(), lambda _, batch: read(batch.flatten(1)))
-    return Network(module, Feed(16, (0, 0, 0), (1, 1, 1)), "pooler")
+    return Network(module, Preprocessing(16, (0, 0, 0), (1, 1, 1)), "pooler")
+
+
+def stock(network):
+    return engines.TorchEngine(network, "cpu", 1)
 
 
 def tuned(network, frames):
-    return engines.tuned_if_faithful(network, frames, engines.Stock(network, "cpu")(frames), 2)
+    return engines.openvino_if_faithful(network, frames, stock(network)(frames), 2)
 
 
 def test_the_tuned_engine_runs_with_telemetry_off(frames):
@@ -49,7 +52,7 @@ def test_a_batch_that_does_not_fit_is_retried_smaller(frames):
                 raise torch.OutOfMemoryError("CUDA out of memory")
             return batch
 
-        return engines.Stock(network(read), "cpu")
+        return stock(network(read))
 
     np.testing.assert_array_equal(fits(1)(frames), fits(99)(frames))
     with pytest.raises(torch.OutOfMemoryError):
@@ -59,22 +62,21 @@ def test_a_batch_that_does_not_fit_is_retried_smaller(frames):
 def test_tf32_is_off_while_a_network_runs_and_restored_after(frames):
     seen, convolutions = [], torch.backends.cudnn.conv
     spy = network(lambda x: seen.append(convolutions.fp32_precision) or x)
-    engines.Stock(spy, "cpu")(frames[:1])
+    stock(spy)(frames[:1])
     assert (seen, convolutions.fp32_precision) == (["ieee"], "tf32")
 
 
-@pytest.mark.parametrize(("cuda", "mps", "best"), [(1, 1, "cuda"), (0, 1, "mps"), (0, 0, "cpu")])
-def test_the_best_device_present_is_chosen(monkeypatch, cuda, mps, best):
-    monkeypatch.setattr(torch.cuda, "is_available", lambda: bool(cuda))
-    monkeypatch.setattr(torch.cuda, "device_count", lambda: cuda)
-    monkeypatch.setattr(torch.cuda, "get_device_capability", lambda device: (9, 0))
-    monkeypatch.setattr(torch.backends.mps, "is_available", lambda: bool(mps))
-    assert devices.inspect_device("auto")["device"] == best
-    with pytest.raises(ProbeauditError, match="'cuda:1' is not present"):
-        devices.inspect_device("cuda:1")
+def test_the_callers_thread_count_is_restored(frames):
+    seen, before = [], torch.get_num_threads()
+    spy = network(lambda x: seen.append(torch.get_num_threads()) or x)
+    engines.TorchEngine(spy, "cpu", before + 1)(frames[:1])
+    assert (seen, torch.get_num_threads()) == ([before + 1], before)
 
 
-@pytest.mark.skipif(devices.inspect_device("auto")["device"] == "cpu", reason="needs a GPU")
-def test_a_gpu_gives_the_cpus_vectors(embedder, frames):
-    on_gpu, on_cpu = (embedder("torchvision:resnet18,seed=0", "stock", d) for d in ("auto", "cpu"))
-    assert relative_error(on_gpu(frames), on_cpu(frames)) < 1e-4
+def test_without_openvino_pytorch_runs_the_network(embedder, frames, monkeypatch):
+    def absent():
+        raise ModuleNotFoundError("openvino")
+
+    monkeypatch.setattr(engines, "_openvino", absent)
+    assert embedder("torchvision:resnet18,seed=0,size=32").details["engine"] == "pytorch"
+    assert list(versions("numpy", "a-library-that-is-not-installed")) == ["numpy"]

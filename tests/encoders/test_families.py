@@ -12,7 +12,7 @@ from PIL import Image
 from safetensors.torch import load_file, save_file
 
 from probeaudit.encoders.catalogue import BUILT_IN
-from probeaudit.encoders.vetting import relative_error
+from probeaudit.encoders.validation import relative_error
 from probeaudit.support.errors import ProbeauditError
 
 IMAGENET = {"image_mean": [0.485, 0.456, 0.406], "image_std": [0.229, 0.224, 0.225]}
@@ -137,6 +137,7 @@ def test_timms_dinov3_gives_the_class_token_at_224(embedder, frames, tmp_path):
     pixels = tf.DINOv3ViTImageProcessor()(list(map(np.array, frames)), return_tensors="pt")
     stand_in = embedder(replace(BUILT_IN["dinov3-timm"], target=str(tmp_path / "m")))
     assert_close(stand_in(frames), reference(pixels.pixel_values))
+    assert_close(embedder("timm:m,size=224", "stock")(frames), reference(pixels.pixel_values))
 
 
 def test_resnet50_and_its_stand_in_are_torchvisions_own_pipeline(

@@ -4,14 +4,17 @@ import numpy as np
 import pytest
 import torch
 
+from probeaudit.encoders import finetuning
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.finetuning import FinetunedModel
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.encoders.models import NetworkModel, recipe_of
-from probeaudit.encoders.networks.feed import Feed
+from probeaudit.encoders.models import NetworkModel
+from probeaudit.encoders.networks.preprocessing import Preprocessing
 from probeaudit.encoders.networks.training import Training
 from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.encoders.specs import Encoder
+from probeaudit.encoders.weights import Weights
+from probeaudit.support.cache import write_arrays
 from probeaudit.support.digests import digest
 
 RECIPE = Recipe(epochs=3, batch=6, decay_every=2)
@@ -28,7 +31,7 @@ def training(examples):
         torch.manual_seed(5)
         layers = torch.nn.Conv2d(3, 4, 5), torch.nn.BatchNorm2d(4), torch.nn.Dropout(0.2)
         backbone = torch.nn.Sequential(*layers, torch.nn.Flatten())
-        feed = Feed(14, (0, 0, 0), (1, 1, 1))
+        feed = Preprocessing(14, (0, 0, 0), (1, 1, 1))
         training = Training(backbone, feed, examples, examples, RECIPE, "cpu", bfloat16)
         if accuracies:
             training._validate = iter(accuracies).__next__
@@ -58,11 +61,52 @@ def test_training_in_bfloat16_keeps_float32_weights(training, tmp_path):
     assert training(bfloat16=True).run(tmp_path / "c.npz", "")["0.weight"].dtype == np.float32
 
 
-def test_stored_weights_keep_their_key():
-    """The first release's digest of this encoder. If it moves, users' weights are trained again."""
-    assert (
-        digest(recipe_of(BUILT_IN["resnet50-a1-finetuned"])) == "1fcf39833af02c5f37f130c58f63cf5a"
+@pytest.fixture
+def contaminated(study, cache):
+    """The paper's contaminated ResNet, on a machine like the one that release 0.2.0 ran on."""
+    labelling = study.scenario.labelling
+    examples = tuple(
+        Examples(study.frames(rows), labelling.codes(rows["label"]))
+        for rows in study.finetuning_rows("contaminated")
     )
+
+    def make():
+        encoder, recipe = BUILT_IN["resnet50-a1-contaminated"], Recipe(epochs=8)
+        model = FinetunedModel(encoder, study.specimens, cache, Hardware(), recipe, examples)
+        model.weights = Weights("767268603ca0cb0bfe326fa87277f19c419566ef", lambda: None)
+        model._device = {"device": "cpu", "bfloat16": True}
+        return model
+
+    return make
+
+
+@pytest.mark.parametrize("suffix", [".npz", ".resume.npz"])
+def test_weights_and_checkpoints_from_0_2_0_are_found(contaminated, cache, monkeypatch, suffix):
+    """The name is the one that the release gave this training."""
+    monkeypatch.setattr(finetuning, "versions", lambda *names: {"torch": "2.14.1"})
+    released = cache.folder / "finetuned" / "b105ac8b94402f826e5b5a7fc45ba742.npz"
+    assert contaminated().file != released
+    history = np.array('[{"loss": 1, "validation_accuracy": 0.5}]')
+    write_arrays(released.with_suffix(suffix), {"history": history})
+    assert contaminated().file == released
+    if suffix == ".npz":
+        monkeypatch.delattr(Training, "run")
+        assert contaminated().training()["validation_accuracy"] == [0.5]
+    monkeypatch.setattr(finetuning, "VERSION", 2)
+    assert contaminated().file != released
+
+
+def test_stored_weights_keep_their_key(contaminated):
+    """If this name moves, users' weights are trained again."""
+    assert contaminated().file.stem == "385b9aacaaaff7d328bcdf86d27db0d1"
+
+
+def test_training_leaves_the_callers_random_numbers_alone(cache, frames, examples):
+    base = Encoder("small", "torchvision", "resnet18", size=32, seed=0)
+    arguments = frames, cache, Hardware("cpu", "stock"), Recipe(epochs=1), (examples, examples)
+    before = torch.get_rng_state()
+    FinetunedModel(base, *arguments).load()
+    assert torch.equal(torch.get_rng_state(), before)
 
 
 def test_a_finetuned_model_is_trained_once_and_keyed_by_its_rows(

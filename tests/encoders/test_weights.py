@@ -1,4 +1,4 @@
-"""Finding weights, against a stand-in for the hub and for torchvision's host on loopback."""
+"""Finding weights, against a stand-in for torchvision's host on loopback."""
 
 import hashlib
 import os
@@ -9,17 +9,16 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from huggingface_hub import constants
 
 from probeaudit.encoders import weights
-from probeaudit.encoders.catalogue import BUILT_IN
+from probeaudit.encoders.downloads import HostBusy
 from probeaudit.encoders.specs import Encoder
 from probeaudit.support.errors import ProbeauditError
 from probeaudit.support.outcomes import Unavailable
 
 
 @pytest.fixture
-def host(monkeypatch, tmp_path):
+def host():
     host = SimpleNamespace(status=200, headers={}, body=b"")
 
     class Handler(BaseHTTPRequestHandler):
@@ -38,48 +37,16 @@ def host(monkeypatch, tmp_path):
 
     with HTTPServer(("127.0.0.1", 0), Handler) as server:
         Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        host.url, host.stop = f"http://127.0.0.1:{server.server_port}", server.server_close
-        template = host.url + "/{repo_id}/resolve/{revision}/{filename}"
-        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", template)
-        monkeypatch.setattr(constants, "HF_HUB_OFFLINE", False)
-        monkeypatch.setattr(constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+        host.url = f"http://127.0.0.1:{server.server_port}"
         yield host
         server.shutdown()
 
 
-@pytest.mark.parametrize(
-    ("status", "code", "advice"),
-    [
-        (401, "GatedRepo", "is gated. Ask for access"),
-        (404, "RepoNotFound", "Check the spelling"),
-        (404, "RevisionNotFound", "no such revision"),
-        (403, "", r"refused \(HTTP 403\)"),
-    ],
-)
-def test_each_refusal_gets_its_own_advice(host, cache, status, code, advice):
-    host.status, host.headers = status, {"X-Error-Code": code}
-    with pytest.raises(Unavailable, match=advice):
-        weights.find_weights(BUILT_IN["dinov3"], cache)
-
-
-def test_being_offline_is_not_taken_for_a_missing_token(host, cache, monkeypatch):
-    host.stop()
-    with pytest.raises(Unavailable, match="cannot be reached"):
-        weights.find_weights(BUILT_IN["dinov3"], cache)
-    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
-    with pytest.raises(Unavailable, match="HF_HUB_OFFLINE is set"):
-        weights.find_weights(BUILT_IN["dinov3"], cache)
-
-
-def test_a_new_commit_is_a_new_identity_and_the_last_one_serves_offline(host, cache):
-    for commit in ("a" * 40, "b" * 40):
-        host.headers = {"X-Repo-Commit": commit, "ETag": "1"}
-        assert weights.find_weights(BUILT_IN["dinov3"], cache).identity == commit
-    host.status = 503
-    remembered = weights.find_weights(BUILT_IN["dinov3"], cache)
-    assert remembered.identity == "b" * 40
-    with pytest.raises(Unavailable, match="HTTP 503"):
-        remembered.fetch()
+def test_a_busy_host_is_no_ground_for_a_fallback(host, tmp_path):
+    host.status, host.headers = 429, {"Retry-After": "3"}
+    with pytest.raises(HostBusy, match="slow or busy") as raised:
+        weights._download(f"{host.url}/net.pth", tmp_path / "net.pth")
+    assert raised.value.wait == 3
 
 
 def test_torchvisions_download_is_checked_and_lands_where_torch_looks(host, tmp_path, monkeypatch):

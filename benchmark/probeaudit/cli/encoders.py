@@ -20,10 +20,15 @@ def show(arguments: argparse.Namespace) -> int:
             when = "if you name it"
         if encoder.stands_in_for:
             when = f"if {encoder.stands_in_for[-1]} cannot load"
-        change = ", fine-tuned" * bool(encoder.finetuning) + ", untrained" * (
-            encoder.seed is not None
-        )
-        rows.append([encoder.name, encoder.source + change, when])
+        model = encoder.source
+        if encoder.finetuning:
+            model += ", fine-tuned"
+        elif encoder.members:
+            model = f"{len(encoder.members)} small networks, untrained"
+        elif encoder.seed is not None:
+            model += ", untrained"
+        rows.append([encoder.name, model, when])
     print(tabulate(rows, ["Name", "Model", "Runs"]))
     print("\nYour own: hf:ID_OR_FOLDER, timm:NAME, torchvision:NAME or package.module:callable")
+    print("Any network with random weights, as its control: NAME,untrained=SEED")
     return 0

@@ -25,17 +25,18 @@ def register(commands: Any) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from probeaudit.encoders.hardware import Hardware
+    from probeaudit.evaluation.export import export
     from probeaudit.evaluation.roster import Roster
     from probeaudit.evaluation.study import Study
-    from probeaudit.export import export, refuse_overwriting
     from probeaudit.settings import load_settings
     from probeaudit.support.cache import Cache
+    from probeaudit.support.files import refuse_occupied
     from probeaudit.support.outcomes import NotNeeded, Unavailable
 
     options = {o["dest"]: getattr(arguments, o["dest"], None) for o in OPTIONS.values()}
     settings = load_settings(Path.cwd(), options | {"claims": []})
     for scenario in settings.scenarios:
-        refuse_overwriting(arguments.folder / scenario.name)
+        refuse_occupied(arguments.folder / scenario.name)
     # Fine-tuning takes hours, so it must be asked for by name.
     encoders = [e for e in settings.encoders if e in settings.named or not e.finetuning]
     hardware = Hardware(settings.device, settings.engine)

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from probeaudit.encoders.specs import Encoder, custom_encoder, split_spec, with_options
+from probeaudit.encoders.specs import Encoder, from_object, from_source, split_spec, with_options
 from probeaudit.support.errors import ProbeauditError, unknown_name
 
 MAJORITY, POSITION = "majority", "position"
 
 
-def _first_that_loads(*candidates: Encoder) -> tuple[Encoder, ...]:
+def _fallback_chain(*candidates: Encoder) -> tuple[Encoder, ...]:
+    """Mark each candidate as the fallback for those before it."""
     names = tuple(candidate.name for candidate in candidates)
     return tuple(replace(each, stands_in_for=names[:at]) for at, each in enumerate(candidates))
 
@@ -19,25 +20,26 @@ def _first_that_loads(*candidates: Encoder) -> tuple[Encoder, ...]:
 _DINO: dict[str, Any] = {"pooling": "cls", "size": 224}
 _RESNET: dict[str, Any] = {"size": 224, "resize": 232}
 
-DINOS = _first_that_loads(
+DINOS = _fallback_chain(
     Encoder("dinov3", "hf", "facebook/dinov3-vitb16-pretrain-lvd1689m", **_DINO),
     Encoder("dinov3-timm", "timm", "timm/vit_base_patch16_dinov3.lvd1689m", **_DINO),
     Encoder("dinov2-small", "hf", "facebook/dinov2-small", **_DINO),
 )
-RESNETS = _first_that_loads(
+RESNETS = _fallback_chain(
     Encoder("resnet50", "torchvision", "resnet50", **_RESNET),
     Encoder("resnet50-tv2", "timm", "timm/resnet50.tv2_in1k", **_RESNET),
     Encoder("resnet50-a1", "timm", "timm/resnet50.a1_in1k", **_RESNET),
 )
 FINETUNED, CONTAMINATED = (
-    _first_that_loads(*(replace(r, name=f"{r.name}-{rows}", finetuning=rows) for r in RESNETS))
+    _fallback_chain(*(replace(r, name=f"{r.name}-{rows}", finetuning=rows) for r in RESNETS))
     for rows in ("finetuned", "contaminated")
 )
 SUPERVISED_VIT = Encoder("vit-b16", "hf", "google/vit-base-patch16-224", pooling="cls", size=224)
-PIXELS = Encoder("pixels", "callable", "probeaudit.pixels:pixel_features")
+PIXELS = Encoder("pixels", "control", "pixels")
 RANDOM_RESNET = Encoder("random-resnet50", "torchvision", "resnet50", seed=0, **_RESNET)
+RANDOM_LOCAL = Encoder("random-local", "control", "random-local")
 
-CONTROLS = (PIXELS, RANDOM_RESNET)
+CONTROLS = (PIXELS, RANDOM_RESNET, RANDOM_LOCAL)
 BASELINES = (*(control.name for control in CONTROLS), POSITION, MAJORITY)
 DEFAULTS = (*DINOS, SUPERVISED_VIT, *RESNETS, *FINETUNED, *CONTAMINATED)
 ON_REQUEST = (
@@ -52,33 +54,88 @@ ALL_DEFAULTS = "defaults"
 
 
 def choose(
-    specs: Sequence[str | Mapping[str, Any]], root: Path, defaults: Sequence[Encoder] = DEFAULTS
+    specs: Sequence[Any] | Mapping[str, Any], root: Path, defaults: Sequence[Encoder] = DEFAULTS
 ) -> tuple[Encoder, ...]:
-    """The controls, then the encoders that `specs` name or else the defaults."""
-    named = [_encoder(spec, root) for spec in specs if spec != ALL_DEFAULTS]
-    if not specs or ALL_DEFAULTS in specs:
+    """Return the controls, then the encoders that `specs` name, or else the defaults.
+
+    A spec is text, a callable, a torch module, or a table with one of these as its `source`.
+    `specs` is a list of them, or a dict from each row's name to its spec.
+    """
+    if isinstance(specs, Mapping):
+        tables = [_named(name, _table(spec)) for name, spec in specs.items()]
+    else:
+        listed = [specs] if isinstance(specs, str) or callable(specs) else specs
+        tables = [_table(spec) for spec in listed]
+    named = _encoders([table for table in tables if table != {"source": ALL_DEFAULTS}], root)
+    if not tables or len(named) < len(tables):
         named[:0] = [each for each in defaults if replace(each, stands_in_for=()) not in named]
     chosen: dict[str, Encoder] = {}
     for encoder in (*CONTROLS, *named):
         if chosen.setdefault(encoder.name, encoder) != encoder:
             raise ProbeauditError(f"two encoders are called {encoder.name!r}; give one a name=")
-    return tuple(chosen.values())
+    return tuple(_matched(encoder, list(chosen.values())) for encoder in chosen.values())
 
 
-def _encoder(spec: str | Mapping[str, Any], root: Path) -> Encoder:
-    table = split_spec(spec) if isinstance(spec, str) else spec
-    if not isinstance(table, Mapping) or not isinstance(source := table.get("source"), str):
-        raise ProbeauditError(f"an encoder is a spec, or a table with a source, not {spec!r}")
-    options = {key: value for key, value in table.items() if key != "source"}
-    if ":" in source:
-        encoder = custom_encoder(table, root)
-    elif source not in BUILT_IN:
-        hint = f" For a model on the hub or in a folder, write hf:{source}." * ("/" in source)
-        raise ProbeauditError(unknown_name("encoder", source, [*BUILT_IN, ALL_DEFAULTS]) + hint)
-    elif options and BUILT_IN[source].finetuning:
-        raise ProbeauditError(f"the fine-tuned {source!r} takes no options")
+def _table(spec: Any) -> dict[str, Any]:
+    if isinstance(spec, str):
+        return split_spec(spec)
+    table = {"source": spec} if callable(spec) else spec
+    source = table.get("source") if isinstance(table, Mapping) else None
+    if not (isinstance(source, str) or callable(source)):
+        raise ProbeauditError(
+            f"an encoder is a spec, a callable, or a table with a source, not {spec!r:.80}"
+        )
+    return dict(table)
+
+
+def _named(name: str, table: dict[str, Any]) -> dict[str, Any]:
+    # `{"vit-b16": "vit-b16"}` renames nothing, so it may use a reserved name.
+    return table if table == {"source": name} else table | {"name": name}
+
+
+def _encoders(tables: list[dict[str, Any]], root: Path) -> list[Encoder]:
+    """Build each table's encoder. `NAME,untrained=SEED` may name another of them."""
+
+    def refers_to_a_row(table: dict[str, Any]) -> bool:
+        source = table["source"]
+        plain_name = isinstance(source, str) and ":" not in source
+        return "untrained" in table and plain_name and source not in BUILT_IN
+
+    first = {at: _encoder(t, root, {}) for at, t in enumerate(tables) if not refers_to_a_row(t)}
+    rows = {encoder.name: encoder for encoder in first.values()}
+    return [first.get(at) or _encoder(table, root, rows) for at, table in enumerate(tables)]
+
+
+def _encoder(table: Mapping[str, Any], root: Path, rows: Mapping[str, Encoder]) -> Encoder:
+    options = dict(table)
+    source, known = options.pop("source"), {**rows, **BUILT_IN}
+    if callable(source):
+        base = from_object(source)
+    elif ":" in source:
+        base = from_source(source, root)
+    elif source in known:
+        base = replace(known[source], stands_in_for=())
     else:
-        encoder = with_options(replace(BUILT_IN[source], stands_in_for=()), options)
-    if encoder.name in RESERVED and (options or encoder.name != source):
+        message = unknown_name("encoder", source, [*known, ALL_DEFAULTS])
+        if "/" in source:
+            message += f" For a model on the hub or in a folder, write hf:{source}."
+        raise ProbeauditError(message)
+    encoder = with_options(base, options, root)
+    if encoder.name in RESERVED and (encoder.name != source or "name" in options):
         raise ProbeauditError(f"{encoder.name!r} is a built-in row's name; choose another")
+    return encoder
+
+
+def _matched(encoder: Encoder, run: Sequence[Encoder]) -> Encoder:
+    """Point an untrained twin at the row with its architecture, whatever that row is called."""
+    if not encoder.control_for:
+        return encoder
+    trained = replace(encoder, seed=None)
+    twins = [
+        other.name
+        for other in run
+        if (other.target, other.definition) == (trained.target, trained.definition)
+    ]
+    if twins and encoder.control_for not in (other.name for other in run):
+        return replace(encoder, control_for=twins[0])
     return encoder

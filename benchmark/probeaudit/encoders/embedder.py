@@ -1,4 +1,4 @@
-"""Vectors for frames: each distinct frame is embedded once, and the model loaded only for that."""
+"""Embedding frames through the cache. The model is loaded only if a vector is missing."""
 
 import gc
 from collections.abc import Callable
@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit.encoders.models import Loaded, Model
-from probeaudit.encoders.vetting import checked
-from probeaudit.scenarios.gridworld.frames import Frames
+from probeaudit.encoders.frames import FrameSet
+from probeaudit.encoders.loaded import Loaded, Model
+from probeaudit.encoders.validation import as_vectors
 from probeaudit.support.cache import Cache
 
 
@@ -24,15 +24,15 @@ class Embedder:
 
     @cached_property
     def details(self) -> dict[str, Any]:
-        """Reading this shows that the model loads, or has loaded before."""
+        """The model's settings. Reading them proves that it loads, or has loaded before."""
         key = "details", self.model.identity
         return self._cache.lookup(key, lambda: self._load().details)
 
-    def __call__(self, frames: Frames) -> np.ndarray:
+    def __call__(self, frames: FrameSet) -> np.ndarray:
         def embed(missing: list[str]) -> np.ndarray:
             loaded = self._load()
             output = loaded.embed(list(map(frames.with_digest, missing)))
-            return checked(self.name, output, len(missing), loaded.details["width"])
+            return as_vectors(self.name, output, len(missing), loaded.details["width"])
 
         if not frames:
             return np.empty((0, self.details["width"]), np.float32)
@@ -40,8 +40,10 @@ class Embedder:
 
     def unload(self) -> None:
         if self._loaded:
+            traced = self._loaded.details.get("engine") == "openvino"
             self._loaded = None
-            gc.collect()  # traced modules hold their weights in reference cycles
+            if traced:  # a traced module holds its weights in reference cycles
+                gc.collect()
 
     def _load(self) -> Loaded:
         if not self._loaded:

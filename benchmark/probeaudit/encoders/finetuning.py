@@ -1,7 +1,7 @@
 """A network that is fine-tuned, once, before it is frozen."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
@@ -10,36 +10,55 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.encoders.models import NetworkModel, recipe_of
+from probeaudit.encoders.isolation import random_state_kept
+from probeaudit.encoders.network_model import NetworkModel
 from probeaudit.encoders.recipe import Examples, Recipe
+from probeaudit.encoders.released import TRAINING_CODE, released_definition
 from probeaudit.encoders.specs import Encoder
 from probeaudit.support.cache import Arrays, Cache
-from probeaudit.support.digests import code_digest, digest, versions
+from probeaudit.support.digests import digest, versions
 
 if TYPE_CHECKING:
     from probeaudit.encoders.networks.network import Network
+
+# Raise it when a change makes training give other weights.
+VERSION = 1
+CHECKPOINT_SUFFIX = ".resume.npz"
 
 
 class FinetunedModel(NetworkModel):
     def __init__(
         self,
         encoder: Encoder,
-        specimens: Sequence[np.ndarray],
+        samples: Sequence[np.ndarray],
         cache: Cache,
         hardware: Hardware,
         recipe: Recipe,
         examples: tuple[Examples, Examples],
     ) -> None:
         """`examples` are those to train on, and those that choose the checkpoint."""
-        super().__init__(encoder, specimens, cache, hardware)
+        super().__init__(encoder, samples, cache, hardware)
         self._recipe, self._examples = recipe, examples
 
     @cached_property
     def _key(self) -> Any:
         data = [(each.frames.digests, each.classes) for each in self._examples]
-        code = code_digest("encoders/networks/training.py", "encoders/networks/feed.py")
-        start = recipe_of(self._encoder), self.weights.identity
-        return start, self._recipe, data, self._device, code, versions("torch")
+        start = self._encoder.definition, self.weights.identity
+        key = VERSION, start, asdict(self._recipe), data, self._device
+        if VERSION == 1 and not self._begun(key):
+            return next(filter(self._begun, self._released_keys(data)), key)
+        return key
+
+    def _released_keys(self, data: list) -> Iterator[tuple]:
+        """Yield the keys under which release 0.2.0 may have stored the same training."""
+        start = released_definition(self._encoder), self.weights.identity
+        for name in (self._device["device"], self._hardware.device):  # it kept a card's number
+            device = self._device | {"device": name}
+            yield start, self._recipe, data, device, TRAINING_CODE, versions("torch")
+
+    def _begun(self, key: tuple) -> bool:
+        file = self._cache.path("finetuned", key)
+        return file.exists() or file.with_suffix(CHECKPOINT_SUFFIX).exists()
 
     @property
     def file(self) -> Path:
@@ -53,15 +72,19 @@ class FinetunedModel(NetworkModel):
         from probeaudit.encoders.networks.training import Training
 
         base = super().network()
-        with full_precision():
+        device, bfloat16 = (
+            self._hardware.placement(self._device["device"]),
+            self._device["bfloat16"],
+        )
+        with full_precision(), random_state_kept():
             training = Training(
-                base.module, base.feed, *self._examples, self._recipe, **self._device
+                base.module, base.preprocess, *self._examples, self._recipe, device, bfloat16
             )
             return training.run(self._checkpoint, f"fine-tuning {self._encoder.name}")
 
     @property
     def _checkpoint(self) -> Path:
-        return self.file.with_suffix(".resume.npz")
+        return self.file.with_suffix(CHECKPOINT_SUFFIX)
 
     @cached_property
     def _summary(self) -> tuple[str, list[dict[str, float]]]:
@@ -75,7 +98,7 @@ class FinetunedModel(NetworkModel):
         return super().identity | {"weights": self._summary[0]}
 
     def training(self) -> dict[str, Any]:
-        """How the training went, for the reports."""
+        """Return how the training went, for the reports."""
         history = self._summary[1]
         accuracies = [epoch["validation_accuracy"] for epoch in history]
         train, validation = self._examples

@@ -10,6 +10,8 @@ from probeaudit.support.cache import Cache
 from probeaudit.support.digests import versions
 
 ENGINES = ("tuned", "stock")
+# Raise it when a change makes another choice of device.
+VERSION = 1
 
 
 @dataclass(frozen=True)
@@ -19,8 +21,11 @@ class Hardware:
     threads: int | None = None
     """None for all the cores that the process may use."""
 
-    def settled(self, cache: Cache) -> dict[str, Any]:
-        """The `device` to use and whether it has `bfloat16`. Remembered: asking needs torch."""
+    def chosen_device(self, cache: Cache) -> dict[str, Any]:
+        """Return the type of `device` to use, and whether it has `bfloat16`.
+
+        The answer is cached, because finding it out imports torch.
+        """
 
         def ask() -> dict[str, Any]:
             from probeaudit.encoders.networks.devices import inspect_device
@@ -28,4 +33,16 @@ class Hardware:
             return inspect_device(self.device)
 
         gpus = shutil.which("nvidia-smi"), os.environ.get("CUDA_VISIBLE_DEVICES")
-        return cache.lookup(("device", self.device, platform.node(), gpus, versions("torch")), ask)
+        machine = platform.node(), gpus, versions("torch")
+        return cache.lookup(("device", VERSION, self.device, machine), ask)
+
+    def placement(self, device_type: str) -> str:
+        """Return the device for this process. Unless a card is named, xdist workers take turns."""
+        if ":" in self.device:
+            return self.device
+        worker = os.environ.get("PYTEST_XDIST_WORKER", "").removeprefix("gw")
+        if device_type != "cuda" or not worker.isdecimal():
+            return device_type
+        import torch
+
+        return f"cuda:{int(worker) % max(torch.cuda.device_count(), 1)}"

@@ -1,10 +1,10 @@
-"""What a fine-tuning run is given."""
+"""The settings and the examples of a fine-tuning run."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from probeaudit.scenarios.gridworld.frames import Frames
+from probeaudit.encoders.frames import FrameSet
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,6 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Examples:
-    frames: Frames
+    frames: FrameSet
     classes: np.ndarray
     """Each frame's class, counted from 0."""

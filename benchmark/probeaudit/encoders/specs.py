@@ -1,18 +1,26 @@
-"""What an encoder is, and how users spell one."""
+"""The `Encoder` type, and parsing the specs that users write."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from probeaudit.support.digests import IF_SET
+from probeaudit.encoders import random_local
 from probeaudit.support.errors import ProbeauditError, unknown_name
 
 NETWORK_KINDS = ("hf", "timm", "torchvision")
 POOLINGS = ("cls", "mean", "pooler")
-OPTIONS = ("name", "pooling", "size", "revision", "seed", "stage", "grid")
-RANGES = {"size": range(8, 2049), "seed": range(2**63), "stage": range(1, 201), "grid": range(1, 9)}
+# These show in a row's default name, in this order.
+NAMING_OPTIONS = ("pooling", "size", "revision", "seed", "stage", "grid", "untrained")
+OPTIONS = ("name", *NAMING_OPTIONS, "trained-on")
+RANGES = {
+    "size": range(8, 2049),
+    "seed": range(2**63),
+    "untrained": range(2**63),
+    "stage": range(1, 201),
+    "grid": range(1, 9),
+}
 NAME_LIMIT = 100
 DEFINING = (
     *("kind", "target", "revision", "seed", "finetuning"),
@@ -24,7 +32,7 @@ DEFINING = (
 class Encoder:
     name: str
     kind: str
-    """One of `NETWORK_KINDS`, or `callable`."""
+    """One of `NETWORK_KINDS`, `callable`, or `control` for `pixels` and `random-local`."""
     target: str
     """A hub id, a model's name, an absolute folder, or `package.module:callable`."""
     pooling: str | None = None
@@ -37,11 +45,33 @@ class Encoder:
     finetuning: str | None = None
     """`finetuned` or `contaminated`: the rows that the network is trained on first."""
     stands_in_for: tuple[str, ...] = ()
-    """Defaults that are preferred to this one, best first."""
-    stage: int | None = field(default=None, metadata=IF_SET)
+    """If this is a fallback, the defaults that are preferred to it, best first."""
+    stage: int | None = None
     """Read the output of this stage or block, counted from 1, in place of the last."""
-    grid: int | None = field(default=None, metadata=IF_SET)
+    grid: int | None = None
     """Keep the mean of each cell of a grid with this side, in place of one mean."""
+    control_for: str | None = None
+    """If this is a trained encoder's architecture with random weights, that encoder's name."""
+    trained_on: Any = field(default=None, hash=False, repr=False)
+    """The training data that the user declared: an absolute path, or a source in memory."""
+    function: Callable[..., Any] | None = field(default=None, hash=False, repr=False)
+    """The callable or torch module itself, if the user passed one and not its name."""
+
+    @property
+    def untrained(self) -> bool:
+        """Whether it has random weights or none. Such a row is a control, and gets no verdict."""
+        return self.kind == "control" or (self.seed is not None and not self.finetuning)
+
+    @property
+    def members(self) -> tuple["Encoder", ...]:
+        """The networks of the family `random-local`. Every other encoder has none."""
+        if (self.kind, self.target, self.seed) != ("control", "random-local", None):
+            return ()
+        return tuple(
+            replace(self, name=f"random-local-size-{side}-untrained-{seed}", size=side, seed=seed)
+            for side in ((self.size,) if self.size else random_local.SIDES)
+            for seed in random_local.SEEDS
+        )
 
     @property
     def wanted_pooling(self) -> str | None:
@@ -61,24 +91,22 @@ class Encoder:
 
     @property
     def source(self) -> str:
-        """As a user would spell it. Reports get shared, so a folder shows only its own name."""
+        """Where the model comes from. Reports get shared, so a folder shows only its own name."""
         target = self.folder.name if self.folder else self.target
-        return target if self.kind == "callable" else f"{self.kind}:{target}"
+        return f"{self.kind}:{target}" if self.kind in NETWORK_KINDS else target
 
 
 def split_spec(text: str) -> dict[str, Any]:
-    """`SOURCE,option=value,...` as the table that says the same in pyproject.toml."""
-    source, *options = re.split(r",\s*(?=\w+=)", text.strip())
+    """Parse `SOURCE,option=value,...` into the table that says the same in pyproject.toml."""
+    source, *options = re.split(r",\s*(?=[\w-]+=)", text.strip())
     table: dict[str, Any] = {"source": source}
     for key, value in (option.split("=", 1) for option in options):
         table[key] = int(value) if key in RANGES and value.isdecimal() else value
     return table
 
 
-def custom_encoder(table: Mapping[str, Any], root: Path) -> Encoder:
-    """The encoder that `table` describes. Folders are relative to `root`."""
-    options = dict(table)
-    source = options.pop("source")
+def from_source(source: str, root: Path) -> Encoder:
+    """Return the encoder for `KIND:MODEL` or `module:callable`. Folders are relative to `root`."""
     kind, _, target = source.partition(":")
     if kind not in NETWORK_KINDS:
         if not re.fullmatch(r"\w+(\.\w+)*:\w+(\.\w+)*", source):
@@ -87,23 +115,51 @@ def custom_encoder(table: Mapping[str, Any], root: Path) -> Encoder:
                 f"{source!r} is not of the form package.module:callable, and has an "
                 + unknown_name("prefix", f"{kind}:", kinds)
             )
-        kind, target = "callable", source
-    elif not target:
+        return Encoder(source.replace(":", "."), "callable", source)
+    if not target:
         raise ProbeauditError(f"{source!r} names no model")
-    elif kind != "torchvision":
+    if kind != "torchvision":
         target = _folder_or_id(target, root)
-    stem = target.replace(":", ".") if kind == "callable" else f"{kind}-{Path(target).name}"
-    return with_options(Encoder(stem, kind, target), options)
+    return Encoder(f"{kind}-{Path(target).name}", kind, target)
 
 
-def with_options(encoder: Encoder, options: Mapping[str, Any]) -> Encoder:
-    """`encoder` as `options` change it, under a name that says how."""
-    _check_options(encoder.source, encoder.kind, options)
-    suffixes = [f"{key}-{options[key]}" for key in OPTIONS if key in options]
-    changes: dict[str, Any] = {"name": "-".join([encoder.name, *suffixes])}
+def from_object(function: Callable[..., Any]) -> Encoder:
+    """Return the encoder for a function, a callable object or a torch module."""
+    if isinstance(function, type):
+        raise ProbeauditError(f"{function.__name__} is a class; pass an instance of it")
+    name = getattr(function, "__name__", type(function).__name__).strip("<>")
+    return Encoder(name, "callable", name, function=function)
+
+
+def with_options(encoder: Encoder, options: Mapping[str, Any], root: Path) -> Encoder:
+    """Return `encoder` as `options` change it, under a name that says how."""
+    options = {str(key).replace("_", "-"): value for key, value in options.items()}
+    if cause := _invalid_option(options) or _unsuitable_option(encoder, options):
+        raise ProbeauditError(f"encoder {encoder.source!r}: {cause}")
+
+    def name_with(keys: list[str]) -> str:
+        return "-".join([encoder.name, *(f"{key}-{options[key]}" for key in keys)])
+
+    given = [key for key in NAMING_OPTIONS if key in options]
+    changes = {"seed" if key == "untrained" else key: options[key] for key in given}
+    changes["name"] = options.get("name", name_with(given))
     if "size" in options:  # the paper's crop belongs to the paper's size
         changes["resize"] = None
-    return replace(encoder, **changes | dict(options))
+    if "seed" in changes and not encoder.untrained:
+        trained = name_with([key for key in given if key not in ("seed", "untrained")])
+        changes |= {"control_for": trained, "finetuning": None, "trained_on": None}
+    if "trained-on" in options:
+        changes["trained_on"] = _training_data(encoder, options["trained-on"], root)
+    return replace(encoder, **changes)
+
+
+def _training_data(encoder: Encoder, source: Any, root: Path) -> Any:
+    if not isinstance(source, str | Path):
+        return source
+    path = root / Path(source).expanduser()
+    if source == "" or not (path.exists() or re.search(r"[*?\[]", str(source))):
+        raise ProbeauditError(f"encoder {encoder.source!r}: trained-on {source!r} does not exist")
+    return path.resolve()
 
 
 def _folder_or_id(target: str, root: Path) -> str:
@@ -115,25 +171,43 @@ def _folder_or_id(target: str, root: Path) -> str:
     return target
 
 
-def _check_options(source: str, kind: str, options: Mapping[str, Any]) -> None:
-    def refuse(cause: str) -> None:
-        raise ProbeauditError(f"encoder {source!r}: {cause}")
-
+def _invalid_option(options: Mapping[str, Any]) -> str | None:
+    """Say what is wrong with an option's name or value, if anything is."""
     for key, value in options.items():
         if key not in OPTIONS:
-            refuse(unknown_name("option", key, OPTIONS))
-        if type(value) is not (int if key in RANGES else str) or value == "":
-            refuse(f"{key} must be {'a whole number' if key in RANGES else 'text'}")
+            return unknown_name("option", key, OPTIONS)
+        if key in RANGES and type(value) is not int:
+            return f"{key} must be a whole number"
         if key in RANGES and value not in RANGES[key]:
-            refuse(f"{key} must be from {RANGES[key][0]} to {RANGES[key][-1]}")
-    spatial = "stage" in options or "grid" in options
-    if (spatial or "pooling" in options) and kind == "callable":
-        refuse("a callable does its own pooling")
-    if spatial and options.get("pooling", "mean") != "mean":
-        refuse("a stage or a grid is pooled by its mean")
+            return f"{key} must be from {RANGES[key][0]} to {RANGES[key][-1]}"
+        if key in ("name", "pooling", "revision") and not (isinstance(value, str) and value):
+            return f"{key} must be text"
     if options.get("pooling", POOLINGS[0]) not in POOLINGS:
-        refuse(unknown_name("pooling", options["pooling"], POOLINGS))
-    if "seed" in options and kind != "torchvision":
-        refuse("only a torchvision model can take random weights from a seed")
+        return unknown_name("pooling", options["pooling"], POOLINGS)
     if len(name := options.get("name", "")) > NAME_LIMIT or not name.isprintable():
-        refuse(f"a name is one line of at most {NAME_LIMIT} characters")
+        return f"a name is one line of at most {NAME_LIMIT} characters"
+    return None
+
+
+def _unsuitable_option(encoder: Encoder, options: Mapping[str, Any]) -> str | None:
+    """Say why the options do not go with this encoder or with each other, if they do not."""
+    spatial = "stage" in options or "grid" in options
+    random = "seed" in options or "untrained" in options
+    local = (encoder.kind, encoder.target) == ("control", "random-local")
+    if encoder.finetuning and options and "untrained" not in options:
+        return f"the fine-tuned {encoder.name!r} takes no options"
+    if (spatial or "pooling" in options) and encoder.kind not in NETWORK_KINDS:
+        return "a callable does its own pooling"
+    if spatial and options.get("pooling", "mean") != "mean":
+        return "a stage or a grid is pooled by its mean"
+    if "seed" in options and encoder.kind != "torchvision":
+        return "only a torchvision model takes a seed; for random weights, write untrained=SEED"
+    if "seed" in options and "untrained" in options:
+        return "seed and untrained say the same; give one"
+    if random and encoder.kind not in NETWORK_KINDS and not local:
+        return "only a built-in, hub, timm or torchvision network can be given random weights"
+    if "trained-on" in options and (random or encoder.untrained):
+        return "an untrained encoder was trained on nothing"
+    if local and options.get("size", random_local.DEFAULT_SIDE) < random_local.RECEPTIVE_FIELD:
+        return f"size must be at least {random_local.RECEPTIVE_FIELD}"
+    return None

@@ -1,12 +1,13 @@
-"""Which weights an encoder means, settled without importing torch or downloading them."""
+"""Finding which weights an encoder means, without importing torch or loading them."""
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from probeaudit.encoders.downloads import BUSY_STATUSES, HostBusy, with_retries
 from probeaudit.encoders.specs import Encoder
 from probeaudit.support.cache import Cache, locked, read_arrays, write_arrays
 from probeaudit.support.digests import digest, file_digest, versions
@@ -22,34 +23,18 @@ class Weights:
     identity: str
     """A hub commit or a digest of the files: it changes whenever the weights do."""
     fetch: Callable[[], Path | None]
-    """Downloads them if need be, and says where they are."""
+    """Downloads them if need be, and returns where they are."""
 
 
 def find_weights(encoder: Encoder, cache: Cache) -> Weights:
-    """Where the weights are out of reach, the identity last seen, so that cached vectors serve."""
-    if encoder.seed is not None:
-        return Weights(f"random, seed {encoder.seed}", lambda: None)
-    if encoder.folder:
-        if encoder.revision:
-            raise ProbeauditError(f"{encoder.source} is a folder, which has no revisions")
-        return Weights(folder_digest(encoder.folder), lambda: encoder.folder)
-
-    note = cache.path("lookups", ("last seen", encoder.kind, encoder.target, encoder.revision))
-    last_seen = (read_arrays(note) or {}).get("identity")
-    try:
-        weights = (_torchvision if encoder.kind == "torchvision" else _hub)(encoder, cache)
-    except Unavailable as error:
-        if last_seen is None:
-            raise
-        reason = str(error)
-
-        def fetch() -> Path:
-            raise Unavailable(reason)
-
-        return Weights(last_seen.item(), fetch)
-    if last_seen != weights.identity:
-        write_arrays(note, {"identity": np.array(weights.identity)})
-    return weights
+    """Return an encoder's weights or, for an untrained one, the files of its architecture."""
+    if encoder.seed is None:
+        return _checkpoint(encoder, cache)
+    random = f"random, seed {encoder.seed}"
+    if encoder.kind == "torchvision" or _timm_builds(encoder, cache):
+        return Weights(random, lambda: None)
+    checkpoint = _checkpoint(encoder, cache)
+    return replace(checkpoint, identity=f"{random}, architecture of {checkpoint.identity}")
 
 
 def folder_digest(folder: Path) -> str:
@@ -57,61 +42,64 @@ def folder_digest(folder: Path) -> str:
     return digest({path.name: file_digest(path) for path in files})
 
 
-def _hub(encoder: Encoder, cache: Cache) -> Weights:
-    import huggingface_hub as hub
-    from huggingface_hub import constants
+def _checkpoint(encoder: Encoder, cache: Cache) -> Weights:
+    if encoder.folder:
+        if encoder.revision:
+            raise ProbeauditError(f"{encoder.source} is a folder, which has no revisions")
+        return Weights(folder_digest(encoder.folder), lambda: encoder.folder)
 
-    constants.HF_HUB_DISABLE_TELEMETRY = True
+    note = cache.path("lookups", ("last seen", encoder.kind, encoder.target, encoder.revision))
+    last_seen = stored["identity"].item() if (stored := read_arrays(note)) else None
+    try:
+        if encoder.kind == "torchvision":
+            weights = _from_torchvision(encoder, cache)
+        else:
+            weights = _from_hub(encoder, cache, last_seen)
+    except (Unavailable, HostBusy) as error:
+        if last_seen is None:
+            raise
+        reason = error
+
+        def fetch() -> Path:
+            raise reason
+
+        return Weights(last_seen, fetch)  # the cached vectors may be enough
+    if last_seen != weights.identity and encoder.seed is None:
+        write_arrays(note, {"identity": np.array(weights.identity)})
+    return weights
+
+
+def _from_hub(encoder: Encoder, cache: Cache, last_seen: str | None) -> Weights:
+    from probeaudit.encoders.hub import HubModel
+
     repo = encoder.target
     if encoder.kind == "timm" and "/" not in repo:
         repo = cache.lookup(("timm", repo, versions("timm")), lambda: _timm_repo(encoder.target))
+    model, online = HubModel(repo, encoder.revision, config_only=encoder.seed is not None), True
     try:
-        url = hub.hf_hub_url(repo, "config.json", revision=encoder.revision)
-        commit = str(hub.get_hf_file_metadata(url, timeout=TIMEOUT_SECONDS).commit_hash)
-    except Exception as error:  # the client's errors share no base class
-        local = hub.try_to_load_from_cache(repo, "config.json", revision=encoder.revision)
-        if not isinstance(local, str):
-            raise Unavailable(_hub_advice(repo, error)) from error
-        commit = Path(local).parent.name
-
-    def fetch() -> Path:
-        for pattern in ("model*.safetensors", "pytorch_model*.bin"):
-            try:
-                patterns = ["*.json", pattern]
-                folder = Path(hub.snapshot_download(repo, revision=commit, allow_patterns=patterns))
-            except Exception as error:
-                raise Unavailable(_hub_advice(repo, error.__cause__ or error)) from error
-            if any(folder.glob(pattern)):
-                return folder
-        raise Unavailable(f"no weights of {repo} could be downloaded. Check the connection.")
-
-    return Weights(commit, fetch)
+        commit = model.latest_commit()
+    except (Unavailable, HostBusy) as error:
+        if local := model.local_commit(last_seen):
+            commit, online = local, False
+        elif isinstance(error, HostBusy):
+            commit = with_retries(model.latest_commit, after=error)
+        else:
+            raise
+    return Weights(commit, lambda: model.fetch(commit, online))
 
 
-def _hub_advice(repo: str, error: BaseException) -> str:
-    from huggingface_hub import errors
+def _timm_builds(encoder: Encoder, cache: Cache) -> bool:
+    """Whether timm knows the architecture by name, so that nothing need be downloaded."""
 
-    page = f"https://huggingface.co/{repo}"
-    status = getattr(getattr(error, "response", None), "status_code", None)
-    if isinstance(error, errors.GatedRepoError):
-        return f"{repo} is gated. Ask for access at {page}, then run `hf auth login`."
-    if isinstance(error, errors.RevisionNotFoundError):
-        return f"{repo} has no such revision. See {page} for its branches and commits."
-    if isinstance(error, errors.RepositoryNotFoundError) or status == 404:
-        return (
-            f"{repo} is neither a folder nor a model on the hub. "
-            "Check the spelling; for a private model, run `hf auth login`."
-        )
-    if status:
-        return (
-            f"the download of {repo} was refused (HTTP {status}). Check that your network "
-            f"allows it, and that `hf auth login` holds a token with access to {page}."
-        )
-    if isinstance(error, errors.OfflineModeIsEnabled):
-        return f"{repo} is not downloaded, and HF_HUB_OFFLINE is set. Unset it for one run."
-    if isinstance(error, OSError) and error.filename:
-        return f"{repo} could not be saved ({error.strerror}). Free the disk, or set HF_HOME."
-    return f"{repo} is not downloaded, and the hub cannot be reached. Go online for one run."
+    def ask() -> bool:
+        import timm
+
+        name = encoder.target.removeprefix("timm/")
+        return "/" not in name and timm.is_model(name)
+
+    if encoder.kind != "timm" or encoder.folder:
+        return False
+    return cache.lookup(("timm builds", encoder.target, versions("timm")), ask)
 
 
 def _timm_repo(name: str) -> str:
@@ -126,7 +114,7 @@ def _timm_repo(name: str) -> str:
     return config.hf_hub_id
 
 
-def _torchvision(encoder: Encoder, cache: Cache) -> Weights:
+def _from_torchvision(encoder: Encoder, cache: Cache) -> Weights:
     def look_up_url() -> str:
         from probeaudit.encoders.networks.from_torchvision import published_weights
 
@@ -137,12 +125,12 @@ def _torchvision(encoder: Encoder, cache: Cache) -> Weights:
     file = _torch_home() / "hub" / "checkpoints" / url.rpartition("/")[2]
     with locked(cache.path("lookups", url)):
         if not file.exists():
-            _download(url, file)
+            with_retries(lambda: _download(url, file))
     return Weights(file_digest(file), lambda: file)
 
 
 def _torch_home() -> Path:
-    """Where torch keeps downloads, by the rule in `torch.hub.get_dir`."""
+    """Return where torch keeps downloads, by the rule in `torch.hub.get_dir`."""
     default = Path(os.environ.get("XDG_CACHE_HOME", "~/.cache"), "torch")
     return Path(os.environ.get("TORCH_HOME", default)).expanduser()
 
@@ -150,6 +138,7 @@ def _torch_home() -> Path:
 def _download(url: str, file: Path) -> None:
     import urllib.request
 
+    advice = "put the file in hub/checkpoints under TORCH_HOME (by default ~/.cache/torch)."
     try:
         # Asked first so that an unreachable host does not cost the import of torch on every run.
         request = urllib.request.Request(url, method="HEAD")
@@ -161,7 +150,11 @@ def _download(url: str, file: Path) -> None:
         file.parent.mkdir(parents=True, exist_ok=True)
         download_url_to_file(url, str(file), hash_prefix=checksum[1] if checksum else None)
     except (OSError, RuntimeError) as error:
+        # urllib wraps what goes wrong in connecting, so these two come from a host that is there.
+        dropped = isinstance(error, TimeoutError | ConnectionResetError)
+        if dropped or getattr(error, "code", None) in BUSY_STATUSES:
+            message = f"the host of {url} is slow or busy. Run again later, or {advice}"
+            raise HostBusy(message, getattr(error, "headers", {}).get("Retry-After")) from error
         raise Unavailable(
-            f"{url} cannot be downloaded. Check that your network allows it, or put the file "
-            "in hub/checkpoints under TORCH_HOME (by default ~/.cache/torch)."
+            f"{url} cannot be downloaded. Check that your network allows it, or {advice}"
         ) from error

@@ -3,7 +3,7 @@
 import platform
 from typing import Any
 
-from probeaudit.encoders.models import local_digest, recipe_of
+from probeaudit.encoders.models import local_digest
 from probeaudit.encoders.specs import Encoder
 from probeaudit.scenarios import Scenario
 from probeaudit.support.digests import digest, portable_code_digest, versions
@@ -37,4 +37,4 @@ def method_input(scenario: Scenario) -> dict[str, str]:
 
 def definition_input(encoder: Encoder) -> dict[str, str]:
     """Known without loading anything, so checked even when the encoder is not selected."""
-    return {DEFINITION.format(encoder.name): digest(recipe_of(encoder), local_digest(encoder))}
+    return {DEFINITION.format(encoder.name): digest(encoder.definition, local_digest(encoder))}

@@ -9,7 +9,7 @@ from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.embedder import Embedder
 from probeaudit.encoders.finetuning import FinetunedModel
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.encoders.models import CallableModel, Model, NetworkModel
+from probeaudit.encoders.models import Model, NetworkModel, describe, model_for
 from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.encoders.specs import Encoder
 from probeaudit.evaluation.analyses import scoring
@@ -79,8 +79,7 @@ class Features:
             raise AssertionError(f"{shared} of {metrics['n']} test rows show a training frame")
 
     def description(self) -> dict[str, Any]:
-        weights = self.embedder.model.identity["weights"]
-        return {"source": self.encoder.source, "weights": weights, **self.details}
+        return describe(self.encoder, self.embedder.model, self.details)
 
     def inputs(self) -> dict[str, str]:
         """Digests that change when this encoder's vectors would."""
@@ -138,11 +137,9 @@ class Roster:
                 embedder.unload()
 
     def _model(self, study: Study, encoder: Encoder) -> Model:
-        if encoder.kind == "callable":
-            return CallableModel(encoder, study.specimens)
         arguments = encoder, study.specimens, study.cache, self._hardware
         if not encoder.finetuning:
-            return NetworkModel(*arguments)
+            return model_for(*arguments)
         train, validation = (
             Examples(study.frames(rows), study.scenario.labelling.codes(rows["label"]))
             for rows in study.finetuning_rows(encoder.finetuning)

@@ -9,7 +9,7 @@ from pathlib import Path
 from probeaudit.scenarios.built_in import FAMILIES, SCENARIOS
 from probeaudit.scenarios.scenario import Scenario
 from probeaudit.support.errors import ProbeauditError, unknown_name
-from probeaudit.support.usercode import described, source_digest
+from probeaudit.support.usercode import describe_error, source_digest
 
 ALL = "all"
 
@@ -51,7 +51,7 @@ def _from_file(file: Path) -> list[Scenario]:
     try:
         values = runpy.run_path(str(file)).values()
     except Exception as error:
-        cause = error if isinstance(error, ProbeauditError) else described(error)
+        cause = error if isinstance(error, ProbeauditError) else describe_error(error)
         raise ProbeauditError(f"cannot load {file.name}: {cause}") from error
     found = [each for each in values if isinstance(each, Scenario)]
     if not (own := [each for each in found if each not in SCENARIOS.values()]):

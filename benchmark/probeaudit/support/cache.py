@@ -25,11 +25,12 @@ Compute = Callable[[list[str]], Iterable[np.ndarray]]
 KINDS = ("rollouts", "frames", "vectors", "scores", "umap", "finetuned", "lookups")
 # A shard holds up to twice this. It bounds memory, and the work that a killed run loses.
 SHARD_ROWS = 32
-_OURS = r"\.?[0-9a-f]{32}(\.resume)?\.(npz|part)"
+_ENTRY = r"([0-9a-f]{32}/)?[0-9a-f]{32}(\.resume)?\.npz"
+_DRAFT = r"([0-9a-f]{32}/)?\.[0-9a-f]{32}\.part"
 
 
 def read_arrays(path: Path) -> dict[str, np.ndarray] | None:
-    """The entry at `path`, or None if it is missing or damaged."""
+    """Return the entry at `path`, or None if it is missing or damaged."""
     try:
         with zipfile.ZipFile(path) as archive:
             if archive.testzip() or archive.comment != _seal(archive):
@@ -51,6 +52,22 @@ def write_arrays(path: Path, arrays: Arrays) -> None:
 def _seal(archive: zipfile.ZipFile) -> bytes:
     # Zip checksums cover each member, but would not miss one lost from the directory.
     return digest(archive.namelist()).encode()
+
+
+def _is_ours(path: Path, name: str) -> bool:
+    """A name is no proof, since users name their files by hashes too. An entry has our seal."""
+    if path.is_symlink() or not path.is_file() or ("/" in name and path.parent.is_symlink()):
+        return False
+    try:
+        if re.fullmatch(_DRAFT, name):
+            with path.open("rb") as file:
+                return file.read(4) in (b"", b"PK\x03\x04")
+        if re.fullmatch(_ENTRY, name):
+            with zipfile.ZipFile(path) as archive:
+                return archive.comment == _seal(archive)
+    except Exception:  # as in `read_arrays`
+        return False
+    return False
 
 
 @contextmanager
@@ -83,7 +100,7 @@ class Cache:
         return self.folder / kind / f"{digest(key)}.npz"
 
     def arrays(self, kind: str, key: Any, compute: Callable[[], Arrays]) -> Arrays:
-        """The entry for `key`, computed by one process only."""
+        """Return the entry for `key`. If it is missing, one process alone computes it."""
         path = self.path(kind, key)
         if (entry := read_arrays(path)) is not None:
             return entry
@@ -95,7 +112,7 @@ class Cache:
             return computed
 
     def lookup(self, key: Any, compute: Callable[[], Any]) -> Any:
-        """A small JSON value, kept so that the next run need not import what computes it."""
+        """Return a small JSON value, cached so that a later run need not import what makes it."""
         entry = self.arrays("lookups", key, lambda: {"json": np.array(json.dumps(compute()))})
         return json.loads(entry["json"].item())
 
@@ -103,12 +120,13 @@ class Cache:
         return RowStore(self.path(kind, key).with_suffix(""), label)
 
     def files(self, kind: str) -> list[Path]:
-        """Entries and abandoned drafts. Known by name, in case the folder holds a user's files."""
-        found = (self.folder / kind).rglob("*")
-        return [path for path in found if re.fullmatch(_OURS, path.name)]
+        """Return our entries and abandoned drafts, and none of the user's files among them."""
+        folder = self.folder / kind
+        found = (*folder.glob("*"), *folder.glob("*/*"))
+        return [path for path in found if _is_ours(path, path.relative_to(folder).as_posix())]
 
     def clear(self, kind: str) -> None:
-        """The empty lock files stay: another run may be holding them."""
+        """Delete our files of one kind. The empty lock files stay: a run may be holding them."""
         for path in self.files(kind):
             with writing_to(path):
                 path.unlink(missing_ok=True)
@@ -128,7 +146,7 @@ class RowStore:
         self._shards_read: set[Path] = set()
 
     def get(self, names: Sequence[str], compute: Compute) -> list[np.ndarray]:
-        """`compute` is given some of the missing names, and returns a flat array for each."""
+        """Return a row for each name. `compute` makes the flat rows for some missing names."""
         if self._missing(names):
             self._read_new_shards()
         if missing := self._missing(names):
@@ -162,7 +180,7 @@ class RowStore:
                         bar.update(len(shard))
 
     def _claim(self, buckets: dict[str, list[str]], locks: ExitStack) -> list[str]:
-        """Take out enough free buckets for a shard. Wait only when holding none: no deadlock."""
+        """Lock enough free buckets for a shard. To avoid deadlock, wait only if none is held."""
         claimed: list[str] = []
         for bucket in sorted(buckets):
             with suppress(Busy):

@@ -6,6 +6,7 @@ import hashlib
 import inspect
 import json
 import re
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -15,8 +16,6 @@ import numpy as np
 import xxhash
 
 PACKAGE = Path(__file__).parents[1]
-# A dataclass field with this metadata is left out while None, so that it keeps stored keys valid.
-IF_SET = {"digested": "if set"}
 
 
 def digest(*parts: Any) -> str:
@@ -27,8 +26,7 @@ def digest(*parts: Any) -> str:
 
 def _as_json(value: Any) -> Any:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        pairs = [(field, getattr(value, field.name)) for field in dataclasses.fields(value)]
-        fields = {f.name: each for f, each in pairs if each is not None or f.metadata != IF_SET}
+        fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
         return [type(value).__name__, fields]
     if isinstance(value, np.ndarray):
         return array_digest(value)
@@ -67,5 +65,9 @@ def _sources(patterns: tuple[str, ...]) -> list[str]:
 
 @cache
 def versions(*distributions: str) -> dict[str, str]:
-    """Installed versions, read without importing anything."""
-    return {name: metadata.version(name) for name in distributions}
+    """Return the versions of those that are installed, without importing any."""
+    found = {}
+    for name in distributions:
+        with suppress(metadata.PackageNotFoundError):  # OpenVINO has no wheel for some platforms
+            found[name] = metadata.version(name)
+    return found

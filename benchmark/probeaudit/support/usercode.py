@@ -1,10 +1,11 @@
-"""Users' own Python: telling when it has changed, and what went wrong in it."""
+"""Digests of users' own Python, and descriptions of the errors that it raises."""
 
 import ast
 import sys
 import sysconfig
 import traceback
 from collections.abc import Iterator
+from functools import cache
 from importlib.machinery import EXTENSION_SUFFIXES
 from importlib.util import find_spec
 from pathlib import Path
@@ -12,7 +13,8 @@ from pathlib import Path
 from probeaudit.support.digests import digest, file_digest
 
 
-def described(error: Exception) -> str:
+def describe_error(error: Exception) -> str:
+    """Return an error as one message, with the file and line that raised it."""
     place = traceback.extract_tb(error.__traceback__)[-1]
     ours = isinstance(error, ImportError | SyntaxError) or Path(place.filename).name == "pkgutil.py"
     where = "" if ours else f" ({Path(place.filename).name}, line {place.lineno})"
@@ -20,7 +22,7 @@ def described(error: Exception) -> str:
 
 
 def source_digest(module: str, script: Path | None = None) -> str:
-    """A digest of a module, or of a `script` so named, and of the user's modules that it imports.
+    """Digest a module, or a `script` so named, and the user's modules that it imports.
 
     Nothing is imported. Of the installed packages, only the module's own is followed.
     """
@@ -41,14 +43,22 @@ def source_digest(module: str, script: Path | None = None) -> str:
         visited.add(name)
         pending.append(name.rpartition(".")[0])
         package = name.partition(".")[0]
-        # Our own code has digests of its own, and is on the path in a checkout.
-        roots = everywhere if package == top else [] if package == "probeaudit" else own
+        # Our own code has versions of its own, and is on the path in a checkout.
+        if package == "probeaudit" and package != top:
+            continue
+        roots = everywhere if package == top else own
         if file := _module_file(name, roots):
             digests[name] = file_digest(file)
             pending.extend(_imports(name, file))
     return digest(digests)
 
 
+def is_library_file(file: str) -> bool:
+    """Whether a source file belongs to Python or to an installed package."""
+    return file.startswith("<frozen") or any(map(_holds_libraries, Path(file).parents))
+
+
+@cache
 def _holds_libraries(root: Path) -> bool:
     installed = root.name in ("site-packages", "dist-packages")
     return installed or root.is_relative_to(Path(sysconfig.get_path("stdlib")).resolve())

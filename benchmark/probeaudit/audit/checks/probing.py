@@ -190,6 +190,6 @@ class Probing:
 
 def _pixel_batch(pictures: Sequence[Any]) -> list[NDArray]:
     from probeaudit.data.pictures import as_rgb, decode, fetch
-    from probeaudit.pixels import pixel_features
+    from probeaudit.support.pixels import pixel_features
 
     return list(pixel_features(as_rgb(decode(picture)) for picture in fetch(pictures)))

@@ -11,9 +11,9 @@ import numpy as np
 import torch
 from torch.overrides import TorchFunctionMode
 
-from probeaudit.encoders.networks.devices import full_precision
+from probeaudit.encoders.networks.devices import full_precision, using_threads
 from probeaudit.encoders.networks.network import Network
-from probeaudit.encoders.vetting import relative_error
+from probeaudit.encoders.validation import relative_error
 
 TOLERANCE = 1e-4
 CPU_BATCH, GPU_BATCH = 4, 32
@@ -23,12 +23,17 @@ READING_VALUES = ("__bool__", "__float__", "__int__", "__index__", "item", "toli
 log = logging.getLogger(__name__)
 
 
-class Stock:
+class TorchEngine:
+    """Runs a network as it is, halving the batch for as long as memory runs out."""
+
     name = "pytorch"
 
-    def __init__(self, network: Network, device: str) -> None:
-        self._module, self._feed, self._device = network.module.to(device), network.feed, device
-        self.batch = CPU_BATCH if device == "cpu" else GPU_BATCH
+    def __init__(
+        self, network: Network, device: str, threads: int, batch: int | None = None
+    ) -> None:
+        self._module, self._preprocess = network.module.to(device), network.preprocess
+        self._device, self._threads = device, threads
+        self.batch = batch or (CPU_BATCH if device == "cpu" else GPU_BATCH)
 
     def __call__(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         while True:
@@ -45,22 +50,22 @@ class Stock:
     @torch.inference_mode()
     def _run(self, frames: Sequence[np.ndarray]) -> np.ndarray:
         # Rounding depends on the batch's size, so a short one is padded to the usual size.
-        batch = self._feed(frames)
+        batch = self._preprocess(frames)
         padded = torch.from_numpy(np.resize(batch, (self.batch, *batch.shape[1:])))
-        with full_precision():
+        with full_precision(), using_threads(self._threads):
             # A copy, or the class token would keep all the other tokens alive.
             return self._module(padded.to(self._device))[: len(frames)].cpu().numpy().copy()
 
 
-class Tuned:
-    """One frame at a time on each core. That is fastest, and no vector depends on its batch."""
+class OpenVinoEngine:
+    """Runs one frame at a time on each core. It is fastest, and no vector depends on its batch."""
 
     name = "openvino"
 
     def __init__(self, network: Network, example: np.ndarray, threads: int) -> None:
         openvino = _openvino()
-        self._feed = network.feed
-        batch = torch.from_numpy(self._feed([example]))
+        self._preprocess = network.preprocess
+        batch = torch.from_numpy(self._preprocess([example]))
         with warnings.catch_warnings(), torch.no_grad():
             warnings.simplefilter("ignore")  # they fire for mere shapes too, which are fixed here
             with _NoDataInPython():
@@ -86,14 +91,14 @@ class Tuned:
         vectors: dict[int, np.ndarray] = {}
         try:
             for index, frame in enumerate(frames):
-                self._queue.start_async(self._feed([frame]), (vectors, index))
+                self._queue.start_async(self._preprocess([frame]), (vectors, index))
         finally:
             self._queue.wait_all()
         return np.stack([vectors[index] for index in range(len(frames))])
 
 
 class _NoDataInPython(TorchFunctionMode):
-    """A trace would freeze any branch on a tensor's value at the way that one frame took."""
+    """Refuses a network that branches on a tensor's value: a trace would keep only one branch."""
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if getattr(func, "__name__", "") in READING_VALUES:
@@ -106,17 +111,17 @@ def _collect(request: Any, destination: tuple[dict[int, np.ndarray], int]) -> No
     vectors[index] = request.get_output_tensor().data[0].copy()
 
 
-def tuned_if_faithful(
-    network: Network, specimens: Sequence[np.ndarray], stock_vectors: np.ndarray, threads: int
-) -> Tuned | None:
-    """The tuned engine, unless it cannot run this network or strays from `stock_vectors`."""
+def openvino_if_faithful(
+    network: Network, samples: Sequence[np.ndarray], reference: np.ndarray, threads: int
+) -> OpenVinoEngine | None:
+    """Return the OpenVINO engine, unless it cannot run this network or strays from `reference`."""
     try:
-        tuned = Tuned(network, specimens[0], threads)
-        error = relative_error(tuned(specimens), stock_vectors)
+        engine = OpenVinoEngine(network, samples[0], threads)
+        error = relative_error(engine(samples), reference)
     except Exception as failure:  # an operation that it lacks, or a platform without it
         log.info("OpenVINO cannot run this network: %s", failure)
         return None
-    return tuned if error <= TOLERANCE else None
+    return engine if error <= TOLERANCE else None
 
 
 @cache

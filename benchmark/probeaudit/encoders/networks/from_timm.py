@@ -8,27 +8,33 @@ from typing import Any
 import timm
 import torch
 
-from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.network import Network, Readout, at_stage, pool
+from probeaudit.encoders.networks.preprocessing import Preprocessing
 from probeaudit.encoders.specs import Encoder
 
 # timm lists the stem among a network's features, where it has one.
 _STEM = r"act1|bn1|conv1|stem.*"
 
 
-def load(encoder: Encoder, folder: Path) -> Network:
-    config, _, _ = timm.models._hub.load_model_config_from_path(folder)
+def load(encoder: Encoder, folder: Path | None) -> Network:
+    """Load the checkpoint in `folder` or, without one, build the architecture of that name."""
+    if folder:
+        source = f"local-dir:{folder}"
+        config, _, _ = timm.models._hub.load_model_config_from_path(folder)
+    else:
+        source = encoder.target.removeprefix("timm/")
+        config = (timm.get_pretrained_cfg(source) or timm.models.PretrainedCfg()).to_dict()
     size = encoder.size or config["input_size"][-1]
     resized = config.get("fixed_input_size") and size != config["input_size"][-1]
-    source = f"local-dir:{folder}"
-    create = partial(timm.create_model, source, pretrained=True, img_size=size if resized else None)
+    pretrained, img_size = encoder.seed is None, size if resized else None
+    create = partial(timm.create_model, source, pretrained=pretrained, img_size=img_size)
     model: Any = create(num_classes=0)
     if encoder.stage:
         names = [feature["module"] for feature in getattr(model, "feature_info", ())]
         stages = [index for index, name in enumerate(names) if not re.fullmatch(_STEM, name)]
         model = create(features_only=True, out_indices=[at_stage(stages, encoder.stage)])
-    feed = Feed(size, tuple(config["mean"]), tuple(config["std"]), encoder.resize)
-    pooling = encoder.wanted_pooling or "pooler"
+    preprocess = Preprocessing(size, tuple(config["mean"]), tuple(config["std"]), encoder.resize)
+    pooling = encoder.wanted_pooling or _default_pooling(model)
 
     def read(model: Any, batch: torch.Tensor) -> torch.Tensor:
         features = model(batch)[0] if encoder.stage else model.forward_features(batch)
@@ -36,4 +42,12 @@ def load(encoder: Encoder, folder: Path) -> Network:
             features = features.permute(0, 3, 1, 2)
         return pool(features, pooling, getattr(model, "num_prefix_tokens", 0), encoder.grid)
 
-    return Network((model if pooling == "pooler" else Readout(model, read)).eval(), feed, pooling)
+    return Network(
+        (model if pooling == "pooler" else Readout(model, read)).eval(), preprocess, pooling
+    )
+
+
+def _default_pooling(model: Any) -> str:
+    # timm gives DINOv3 the mean of its patches, where its makers read the class token.
+    dinov3 = "dinov3" in getattr(model, "pretrained_cfg", {}).get("architecture", "")
+    return "cls" if dinov3 and getattr(model, "cls_token", None) is not None else "pooler"

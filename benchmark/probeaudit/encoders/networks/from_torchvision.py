@@ -8,8 +8,8 @@ import torch
 from torch import nn
 from torchvision import models
 
-from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.network import Network, Readout, at_stage, pool
+from probeaudit.encoders.networks.preprocessing import Preprocessing
 from probeaudit.encoders.specs import Encoder
 from probeaudit.support.errors import ProbeauditError, unknown_name
 
@@ -27,11 +27,9 @@ def published_weights(encoder: Encoder) -> Any:
 
 
 def load(encoder: Encoder, file: Path | None) -> Network:
-    """With a `file`, torchvision finds it by itself in its download folder."""
+    """Build the model, untrained if `file` is None. torchvision finds the file by itself."""
     weights = published_weights(encoder)
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(encoder.seed or 0)
-        model = models.get_model(encoder.target, weights=weights if file else None)
+    model = models.get_model(encoder.target, weights=weights if file else None)
     linear = [name for name, layer in model.named_modules() if isinstance(layer, nn.Linear)]
     if not linear:
         raise ProbeauditError("it has no final linear layer to take off")
@@ -39,10 +37,10 @@ def load(encoder: Encoder, file: Path | None) -> Network:
 
     transform = weights.transforms()
     size = encoder.size or transform.crop_size[0]
-    feed = Feed(size, tuple(transform.mean), tuple(transform.std), encoder.resize)
+    preprocess = Preprocessing(size, tuple(transform.mean), tuple(transform.std), encoder.resize)
     pooling = encoder.wanted_pooling or "pooler"
     module = model if pooling == "pooler" else _pooled(model, pooling, encoder)
-    return Network(module.eval(), feed, pooling)
+    return Network(module.eval(), preprocess, pooling)
 
 
 def _pooled(model: nn.Module, pooling: str, encoder: Encoder) -> nn.Module:

@@ -11,8 +11,8 @@ import torch
 import transformers
 from transformers.utils import constants
 
-from probeaudit.encoders.networks.feed import Feed
 from probeaudit.encoders.networks.network import Network, Readout, at_stage, pool
+from probeaudit.encoders.networks.preprocessing import Preprocessing
 from probeaudit.encoders.specs import Encoder
 from probeaudit.support.errors import ProbeauditError
 
@@ -30,13 +30,13 @@ FAMILY_STATISTICS = {
 
 def load(encoder: Encoder, folder: Path) -> Network:
     with _quiet():
-        model, missing = _vision_model(folder)
-    feed = _feed(encoder, folder, model.config)
-    arguments = _forward_arguments(model, feed.size)
+        model, missing = _vision_model(folder, untrained=encoder.seed is not None)
+    preprocess = _preprocessing(encoder, folder, model.config)
+    arguments = _forward_arguments(model, preprocess.size)
     if encoder.stage:
         arguments["output_hidden_states"] = True
     patch = getattr(model.config, "patch_size", None)
-    patches = (feed.size // patch) ** 2 if isinstance(patch, int) else None
+    patches = (preprocess.size // patch) ** 2 if isinstance(patch, int) else None
     pooling = encoder.wanted_pooling or _default_pooling(model)
 
     def read(model: Any, batch: torch.Tensor) -> torch.Tensor:
@@ -61,12 +61,12 @@ def load(encoder: Encoder, folder: Path) -> Network:
         if isinstance(part, transformers.PreTrainedModel):
             part.loss_function = None  # or tracing, which reads every attribute, logs a complaint
     module = Readout(model, read).eval()
-    _refuse_unloaded_weights(module, missing, feed.size)
-    return Network(module, feed, pooling)
+    _refuse_unloaded_weights(module, missing, preprocess.size)
+    return Network(module, preprocess, pooling)
 
 
-def _vision_model(folder: Path) -> tuple[Any, set[str]]:
-    """The image tower alone, and the names of the weights that the checkpoint lacks."""
+def _vision_model(folder: Path, untrained: bool) -> tuple[Any, set[str]]:
+    """Return the image tower alone, and the names of the weights that the checkpoint lacks."""
     whole = transformers.AutoConfig.from_pretrained(folder, trust_remote_code=False)
     config, architecture = whole, transformers.AutoModel
     if whole.model_type in ("clip", "siglip"):
@@ -76,16 +76,21 @@ def _vision_model(folder: Path) -> tuple[Any, set[str]]:
         architecture = transformers.CLIPVisionModelWithProjection
     if whole.model_type == "vit_mae":
         config.mask_ratio = 0.0
-    model, report = architecture.from_pretrained(
-        folder,
-        config=config,
-        dtype=torch.float32,
-        output_loading_info=True,
-        trust_remote_code=False,
-    )
+    if not untrained:
+        model, report = architecture.from_pretrained(
+            folder,
+            config=config,
+            dtype=torch.float32,
+            output_loading_info=True,
+            trust_remote_code=False,
+        )
+    elif architecture is transformers.AutoModel:
+        model = architecture.from_config(config, dtype=torch.float32, trust_remote_code=False)
+    else:
+        model = architecture(config)
     if "pixel_values" not in inspect.signature(model.forward).parameters:
         raise ProbeauditError(f"a {whole.model_type!r} model does not take images")
-    return model, set(report["missing_keys"])
+    return model.float(), set() if untrained else set(report["missing_keys"])
 
 
 def _default_pooling(model: Any) -> str:
@@ -101,7 +106,7 @@ def _forward_arguments(model: Any, size: int) -> dict[str, Any]:
     return {"interpolate_pos_encoding": True} if resized and takes_flag else {}
 
 
-def _feed(encoder: Encoder, folder: Path, config: Any) -> Feed:
+def _preprocessing(encoder: Encoder, folder: Path, config: Any) -> Preprocessing:
     processor = _processor_settings(folder)
     if processor.get("do_normalize") is False:
         mean, std = [0.0] * 3, [1.0] * 3
@@ -118,11 +123,11 @@ def _feed(encoder: Encoder, folder: Path, config: Any) -> Feed:
     size = size or processor.get("size") or native or 224
     if isinstance(size, dict):
         size = size.get("height") or size["shortest_edge"]
-    return Feed(encoder.size or size, tuple(mean), tuple(std), encoder.resize)
+    return Preprocessing(encoder.size or size, tuple(mean), tuple(std), encoder.resize)
 
 
 def _processor_settings(folder: Path) -> dict[str, Any]:
-    """An image processor saves its own file; one that is part of a text-image pair does not."""
+    """Read the image processor's settings, from its own file or that of a text-image pair."""
     paired, alone = folder / "processor_config.json", folder / "preprocessor_config.json"
     settings = json.loads(paired.read_bytes()).get("image_processor") if paired.exists() else None
     return settings or (json.loads(alone.read_bytes()) if alone.exists() else {})
@@ -130,7 +135,10 @@ def _processor_settings(folder: Path) -> dict[str, Any]:
 
 @torch.no_grad()
 def _refuse_unloaded_weights(module: Readout, missing: set[str], size: int) -> None:
-    """transformers fills missing weights at random. NaN in their place shows if any is used."""
+    """Raise if the vector depends on a weight that the checkpoint lacks.
+
+    transformers fills such weights at random. With NaN in their place, any use of one shows.
+    """
     if not missing:
         return
     weights = module.model.state_dict()
@@ -138,7 +146,9 @@ def _refuse_unloaded_weights(module: Readout, missing: set[str], size: int) -> N
         if weights[name].is_floating_point():
             weights[name].fill_(torch.nan)
     if module(torch.ones(1, 3, size, size)).isnan().any():
-        names = ", ".join(sorted(missing)[:4]) + ", ..." * (len(missing) > 4)
+        names = ", ".join(sorted(missing)[:4])
+        if len(missing) > 4:
+            names += ", ..."
         raise ProbeauditError(f"the checkpoint lacks weights that the vector depends on: {names}")
 
 

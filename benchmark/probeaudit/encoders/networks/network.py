@@ -1,4 +1,4 @@
-"""A loaded model, with how it is fed and how its output becomes one vector."""
+"""A loaded network, and the ways of pooling its output into one vector."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import torch
 from torch import nn
 
-from probeaudit.encoders.networks.feed import Feed
+from probeaudit.encoders.networks.preprocessing import Preprocessing
 from probeaudit.support.errors import ProbeauditError
 
 T = TypeVar("T")
@@ -18,11 +18,13 @@ T = TypeVar("T")
 class Network:
     module: nn.Module
     """From a normalised batch to one vector a frame."""
-    feed: Feed
+    preprocess: Preprocessing
     pooling: str
 
 
 class Readout(nn.Module):
+    """A model, with the function that reads one vector a frame from it."""
+
     def __init__(self, model: nn.Module, read: Callable[[Any, torch.Tensor], torch.Tensor]) -> None:
         super().__init__()
         self.model, self.read = model, read
@@ -32,12 +34,15 @@ class Readout(nn.Module):
 
 
 def pool(features: torch.Tensor, pooling: str, prefix: int, grid: int | None) -> torch.Tensor:
-    """One vector from N x tokens x width, or from a feature map with its channels first.
+    """Pool N x tokens x width, or a feature map with its channels first, into a vector a frame.
 
     The first `prefix` tokens are the class token and any registers; `mean` leaves them out.
     """
     if grid:
-        return nn.functional.adaptive_avg_pool2d(_feature_map(features, prefix), grid).flatten(1)
+        cells = _feature_map(features, prefix)
+        if cells.device.type == "mps":  # it pools only where the grid divides the map
+            cells = cells.cpu()
+        return nn.functional.adaptive_avg_pool2d(cells, grid).flatten(1)
     if pooling == "mean":
         return features.mean((2, 3)) if features.ndim == 4 else features[:, prefix:].mean(1)
     if features.ndim == 4 or not prefix:

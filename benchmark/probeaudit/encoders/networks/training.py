@@ -10,40 +10,51 @@ import torch
 from torch import nn
 from torch.utils.data import BatchSampler, WeightedRandomSampler
 
-from probeaudit.encoders.networks.feed import Feed
+from probeaudit.encoders.networks.preprocessing import Preprocessing
 from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.support.cache import Arrays, read_arrays, write_arrays
 from probeaudit.support.progress import progress_bar
+
+
+def memory_format(device: torch.device) -> torch.memory_format:
+    # Channels last is faster, but backward passes on MPS have failed with it.
+    return torch.contiguous_format if device.type == "mps" else torch.channels_last
 
 
 class Training:
     def __init__(
         self,
         backbone: nn.Module,
-        feed: Feed,
+        preprocess: Preprocessing,
         train: Examples,
         validation: Examples,
         recipe: Recipe,
         device: str,
         bfloat16: bool,
     ) -> None:
-        self.feed, self.train, self.validation, self.recipe = feed, train, validation, recipe
+        self.preprocess, self.train, self.validation, self.recipe = (
+            preprocess,
+            train,
+            validation,
+            recipe,
+        )
         self.device, self.bfloat16 = torch.device(device), bfloat16
+        self.layout = memory_format(self.device)
         counts = np.bincount(train.classes)
         self.class_weights = torch.tensor(counts.sum() / (len(counts) * counts)).float()
 
         with torch.no_grad():
-            width = backbone.eval()(torch.from_numpy(feed(train.frames[:1]))).shape[1]
-        torch.manual_seed(recipe.seed)
+            width = backbone.eval()(torch.from_numpy(preprocess(train.frames[:1]))).shape[1]
+        torch.default_generator.manual_seed(recipe.seed)
         self.backbone = backbone
         self.model = nn.Sequential(backbone, nn.Linear(width, len(counts))).requires_grad_()
-        self.model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.model.to(self.device, memory_format=self.layout)  # type: ignore[call-overload]
         self.optimiser = torch.optim.Adam(self.model.parameters(), recipe.learning_rate, fused=True)
         self.history: list[dict[str, float]] = []
         self.best: Arrays = {}
 
     def run(self, checkpoint: Path, label: str) -> Arrays:
-        """The backbone's weights at its best epoch, and the `history` of all epochs as JSON."""
+        """Return the backbone's weights at its best epoch, and all epochs' `history` as JSON."""
         if saved := read_arrays(checkpoint):
             self._restore(saved)
         steps = ceil(len(self.train.classes) / self.recipe.batch)
@@ -90,8 +101,8 @@ class Training:
         return float(np.mean(torch.cat(logits).argmax(1).cpu().numpy() == self.validation.classes))
 
     def _logits(self, frames: Any) -> torch.Tensor:
-        batch = torch.from_numpy(self.feed(frames))
-        batch = batch.to(self.device, memory_format=torch.channels_last)
+        batch = torch.from_numpy(self.preprocess(frames))
+        batch = batch.to(self.device, memory_format=self.layout)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
             return self.model(batch).float()
 

@@ -1,4 +1,4 @@
-"""How a frame becomes a network's input."""
+"""Scaling, cropping and normalising frames for a network."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from PIL import Image
 
 
 @dataclass(frozen=True)
-class Feed:
+class Preprocessing:
     size: int
     mean: tuple[float, ...]
     std: tuple[float, ...]
@@ -16,7 +16,7 @@ class Feed:
     """Scale to this side and crop the centre. Without it the whole frame is fed."""
 
     def __call__(self, frames: Iterable[np.ndarray]) -> np.ndarray:
-        """uint8 frames as a normalised float32 batch, N x 3 x size x size."""
+        """Return uint8 frames as a normalised float32 batch, N x 3 x size x size."""
         batch = np.stack([self._fit(frame).transpose(2, 0, 1) for frame in frames])
         mean, std = np.array([self.mean, self.std], np.float32)[:, :, None, None]
         return (batch.astype(np.float32, order="C") / 255 - mean) / std

@@ -1,10 +1,11 @@
-"""Refusing an encoder's output before any of it is cached."""
+"""Validating an encoder's output before any of it is cached."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from probeaudit.encoders.loaded import Embed
 from probeaudit.support.errors import ProbeauditError
 
 WIDTH_LIMIT = 200_000  # a whole 224 px frame is 150,528 values
@@ -12,16 +13,14 @@ REPEAT_TOLERANCE = 1e-4
 # Looser, because half precision rounds differently in another batch.
 BATCH_TOLERANCE = 2e-2
 
-Embed = Callable[[Sequence[np.ndarray]], Any]
-
 
 class BadOutput(ProbeauditError):
     def __init__(self, name: str, cause: str) -> None:
         super().__init__(f"the output of encoder {name!r} {cause}")
 
 
-def checked(name: str, output: Any, count: int, width: int | None = None) -> np.ndarray:
-    """`output` as `count` finite float32 vectors."""
+def as_vectors(name: str, output: Any, count: int, width: int | None = None) -> np.ndarray:
+    """Return `output` as `count` finite float32 vectors, or raise `BadOutput`."""
     try:
         vectors = np.asarray(output)
     except ValueError as error:
@@ -45,16 +44,16 @@ def checked(name: str, output: Any, count: int, width: int | None = None) -> np.
     return vectors
 
 
-def vet(name: str, embed: Embed, specimens: Sequence[np.ndarray]) -> np.ndarray:
-    """The vectors of `specimens`, which are distinct frames, if `embed` is a function of each."""
-    first = checked(name, embed(specimens), len(specimens))
+def validate_encoder(name: str, embed: Embed, samples: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the vectors of `samples`, having checked that each depends on its frame alone."""
+    first = as_vectors(name, embed(samples), len(samples))
     if (first == first[0]).all():
-        raise BadOutput(name, f"is constant: {len(specimens)} different frames gave one vector")
-    again = checked(name, embed(specimens), *first.shape)
+        raise BadOutput(name, f"is constant: {len(samples)} different frames gave one vector")
+    again = as_vectors(name, embed(samples), *first.shape)
     if relative_error(again, first) > REPEAT_TOLERANCE:
         raise BadOutput(name, "changes between calls. Is dropout or a random crop still on?")
-    half = len(specimens) // 2
-    alone = checked(name, embed(specimens[half:]), *first[half:].shape)
+    half = len(samples) // 2
+    alone = as_vectors(name, embed(samples[half:]), *first[half:].shape)
     if relative_error(alone, first[half:]) > BATCH_TOLERANCE:
         cause = "for a frame changes with the rest of its batch, which leaks between frames"
         raise BadOutput(name, f"{cause}. Is the model in training mode?")
@@ -62,7 +61,7 @@ def vet(name: str, embed: Embed, specimens: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def relative_error(vectors: np.ndarray, reference: np.ndarray) -> float:
-    """The largest distance between a vector and its reference, over that reference's length."""
+    """Return the largest distance from a vector to its reference, over the reference's length."""
     lengths = np.linalg.norm(reference.astype(np.float64), axis=1)
     distances = np.linalg.norm(vectors.astype(np.float64) - reference, axis=1)
     return float((distances / np.maximum(lengths, np.finfo(np.float32).tiny)).max())

@@ -95,3 +95,24 @@ def test_clearing_leaves_files_that_are_not_ours(tmp_path):
     (tmp_path / "frames" / "mine.npz").write_text("a user's file")
     cache.clear("frames")
     assert [path.name for path in tmp_path.rglob("*.npz")] == ["mine.npz"]
+
+
+def test_clearing_leaves_a_users_files_that_are_named_as_ours_are(tmp_path):
+    cache, hashed = Cache(tmp_path / "data"), "0123456789abcdef" * 2
+    cache.rows("frames", "key", "").get(NAMES, rows_for)
+    folder, entry = cache.folder / "frames", cache.files("frames")[0]
+    np.savez(folder / f"{hashed}.npz", frame=np.zeros(3))
+    np.savez(entry.with_name(f"{hashed}.npz"), frame=np.zeros(3))
+    (folder / f"{hashed}.part").write_text("a download")
+    (folder / f".{hashed}.part").write_text("another")
+    (folder / f"{hashed[::-1]}.npz").mkdir()
+    for backup in (folder / "kept", tmp_path / "elsewhere"):
+        backup.mkdir()
+        (backup / entry.name).write_bytes(entry.read_bytes())
+    (folder / hashed).symlink_to(tmp_path / "elsewhere")
+    (draft := folder / f".{hashed[::-1]}.part").write_bytes(entry.read_bytes()[:50])
+
+    before = {path for path in tmp_path.rglob("*") if path.suffix != ".lock"}
+    ours = {draft, *entry.parent.glob("*.npz")} - {entry.with_name(f"{hashed}.npz")}
+    cache.clear("frames")
+    assert {path for path in before if not path.exists()} == ours

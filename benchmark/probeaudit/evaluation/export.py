@@ -1,11 +1,9 @@
 """A study as Parquet, PNG and HDF5 files."""
 
 import json
-import shutil
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from uuid import uuid4
 
 import h5py
 import numpy as np
@@ -18,29 +16,16 @@ from probeaudit.scenarios.gridworld.looks import parse_view
 from probeaudit.scenarios.gridworld.sampling import STATE_COLUMNS, STEP_COLUMNS
 from probeaudit.scenarios.gridworld.states import Rows, counted_states, unique_states
 from probeaudit.scenarios.splits import Fold
-from probeaudit.support.errors import ProbeauditError
-from probeaudit.support.files import writing_to
+from probeaudit.support.files import new_folder
 
 LEAKY_SETS = ("internal", "external")
 
 
-def refuse_overwriting(folder: Path) -> None:
-    if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):
-        raise ProbeauditError(
-            f"{folder} exists and would be overwritten. Move it, or choose another."
-        )
-
-
 def export(study: Study, encoders: Sequence[Features], folder: Path) -> None:
-    """`folder` appears whole or not at all."""
-    draft = folder.with_name(f".{uuid4().hex}.part")
-    with writing_to(folder):
-        (draft / "frames").mkdir(parents=True)
-        try:
-            _write(study, encoders, draft)
-            draft.replace(folder)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+    """Write the study into `folder`, which must be absent or empty, whole or not at all."""
+    with new_folder(folder) as draft:
+        (draft / "frames").mkdir()
+        _write(study, encoders, draft)
 
 
 def _write_frames(frames: Sequence[np.ndarray], paths: Sequence[Path]) -> None:

@@ -6,11 +6,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+# Raise it when a change gives a frame another thumbnail.
+VERSION = 1
 SIDE = 32
 
 
 def pixel_features(frames: Iterable[NDArray[np.uint8]]) -> np.ndarray:
-    """Each RGB frame as a flat grey thumbnail in 0..1.
+    """Return each RGB frame as a flat grey thumbnail in 0..1.
 
     The paper's figures need OpenCV's linear resize: Pillow's and `INTER_AREA` give others.
     """
