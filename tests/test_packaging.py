@@ -27,7 +27,9 @@ def test_the_two_distributions_agree():
         assert SMALL[field] == FULL[field]
     assert set(SMALL["dependencies"]) <= set(FULL["dependencies"])
     extras = FULL["optional-dependencies"]
-    assert SMALL["optional-dependencies"] == {name: extras[name] for name in extras.keys() - {"dev"}}
+    assert SMALL["optional-dependencies"] == {
+        name: extras[name] for name in extras.keys() - {"dev"}
+    }
     assert names(SMALL["dependencies"]).isdisjoint({"torch", "minigrid", "umap-learn", "openvino"})
 
 
@@ -46,7 +48,9 @@ def test_the_small_one_declares_every_library_that_the_audit_imports():
                 files = [module, *(module / alias.name for alias in node.names)]
                 files = {each.with_suffix(".py") for each in files}
                 waiting += [each for each in files - seen if each.exists()]
-    declared = names(SMALL["dependencies"]).union(*map(names, SMALL["optional-dependencies"].values()))
+    declared = names(SMALL["dependencies"]).union(
+        *map(names, SMALL["optional-dependencies"].values())
+    )
     owners = packages_distributions()
     undeclared = {
         library
