@@ -14,7 +14,8 @@ from PIL import Image
 from playwright.sync_api import sync_playwright
 
 from probeaudit.evaluation.study import Study
-from probeaudit.report import folder
+from probeaudit.report.page import render
+from probeaudit.report.tables import all_tables
 from probeaudit.results.results import Results
 from probeaudit.scenarios import SCENARIOS
 
@@ -42,8 +43,8 @@ def drawn(results, tmp_path_factory):
 
 
 def draw(results, place):
-    results.write(place / "results.json")
-    folder.update(place, [], {}, {})  # with nothing changed, only the pages are drawn
+    tables = {name: all_tables(results, name) for name in results.by_scenario}
+    (place / "index.html").write_bytes(render(results, tables))
     return place / "index.html"
 
 
@@ -51,9 +52,7 @@ def draw(results, place):
 def opened(browser, path, width=1200):
     """Fails if the page logs an error or asks for anything."""
     page, complaints = browser.new_page(viewport={"width": width, "height": 900}), []
-    page.on(
-        "console", lambda message: complaints.extend([message.text] * (message.type == "error"))
-    )
+    page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
     page.on("pageerror", complaints.append)
     page.on("request", lambda request: complaints.extend({request.url} - {path.as_uri()}))
     page.goto(path.as_uri())

@@ -41,7 +41,7 @@ def update(
         }
         results = results.judged(changed)
         results.write(folder / FILE_NAME)
-        _draw(folder, results, changed, before)
+        _draw(folder, results, changed)
     return results
 
 
@@ -49,7 +49,7 @@ def redraw(folder: Path) -> None:
     """Draw every file again from results.json."""
     scenarios = Results.read(folder / FILE_NAME).by_scenario  # a missing file is an error here
     with locked(folder / FILE_NAME):
-        _draw(folder, existing_results(folder, scenarios).judged(scenarios), scenarios, Results())
+        _draw(folder, existing_results(folder, scenarios).judged(scenarios), scenarios, afresh=True)
 
 
 def write_timings(folder: Path, seconds: Mapping[str, float]) -> None:
@@ -62,8 +62,13 @@ def write_timings(folder: Path, seconds: Mapping[str, float]) -> None:
         file.write(json.dumps(rounded, indent=1).encode())
 
 
-def _draw(folder: Path, results: Results, scenarios: Collection[str], before: Results) -> None:
-    """Draw the files of `scenarios`, and the pages that cover all."""
+def _draw(
+    folder: Path, results: Results, scenarios: Collection[str], *, afresh: bool = False
+) -> None:
+    """Draw the files of `scenarios`, and the pages that cover all.
+
+    Figures are slow, so one that already shows its data is drawn again only if `afresh`.
+    """
     from probeaudit.report import page, readmes
     from probeaudit.report.tables import all_tables
 
@@ -74,14 +79,14 @@ def _draw(folder: Path, results: Results, scenarios: Collection[str], before: Re
     for scenario in sorted({*scenarios, published.SCENARIO}):
         home = folder / readmes.prefix(scenario)
         ours |= ownership.listed_files(home)
-        files |= _scenario_files(home, scenario, tables.get(scenario, []), results, before)
+        files |= _scenario_files(home, scenario, tables.get(scenario, []), results, afresh)
     files[folder / "summary.md"] = readmes.summary_page(results, tables)
     files[folder / PAGE] = page.render(results, tables)
     _write(files, ours)
 
 
 def _scenario_files(
-    home: Path, scenario: str, tables: list[Table], results: Results, before: Results
+    home: Path, scenario: str, tables: list[Table], results: Results, afresh: bool
 ) -> dict[Path, bytes]:
     from probeaudit.report import figures, formats, readmes
 
@@ -91,10 +96,10 @@ def _scenario_files(
         for suffix, write in formats.FILE_FORMATS.items()
     }
     files = {home / name: contents for name, contents in texts.items()}
-    plots, drawn = figures.all_plots(results, scenario), figures.all_plots(before, scenario)
+    plots = figures.all_plots(results, scenario)
     for plot in plots:
-        paths = {suffix: home / f"figures/{plot.name}.{suffix}" for suffix in figures.METADATA}
-        if plot in drawn and all(ownership.holds(p, FIGURE_SIGNATURE) for p in paths.values()):
+        paths = {suffix: home / f"figures/{plot.name}.{suffix}" for suffix in figures.SUFFIXES}
+        if not afresh and all(ownership.holds(path, plot.signature) for path in paths.values()):
             files |= {path: path.read_bytes() for path in paths.values()}
         else:
             files |= {paths[suffix]: contents for suffix, contents in plot.files().items()}

@@ -31,10 +31,14 @@ def latex_text(text: str) -> str:
 
 
 def caption(table: Table) -> str:
+    """Return a table's caption, with the meaning of any brackets in its cells."""
     cells = [cell for row in table.rows for cell in row]
-    legends = [INTERVAL_LEGEND] * any(cell.interval for cell in cells)
-    legends += [PAPER_LEGEND] * any(cell.paper for cell in cells)
-    return " ".join([table.caption, *legends])
+    sentences = [table.caption]
+    if any(cell.interval for cell in cells):
+        sentences.append(INTERVAL_LEGEND)
+    if any(cell.paper for cell in cells):
+        sentences.append(PAPER_LEGEND)
+    return " ".join(sentences)
 
 
 def _texts(table: Table, escape: Callable[[str], str]) -> list[list[str]]:
@@ -60,7 +64,7 @@ def terminal(table: Table) -> str:
 
 
 def latex(table: Table) -> str:
-    """A longtable, which may run over pages. Long text wraps, and headings are stacked."""
+    """Return a longtable, which may run over pages. Long text wraps, and headings are stacked."""
     columns = list(zip(*table.rows, strict=True))
     wraps = [max(len(cell.text) for cell in column) > WIDE_TEXT for column in columns]
     share = 0.13 if len(columns) > 4 else 0.8 / max(2, sum(wraps) + 0.5)
@@ -84,16 +88,15 @@ def latex(table: Table) -> str:
 
 
 def comma_separated(table: Table) -> str:
-    """Intervals and the paper's figures get columns of their own: a cell holds one value."""
+    """Return CSV with one value a cell: intervals and the paper's figures get columns."""
     from probeaudit.data.text import escape_formula
 
     columns = []
     for heading, cells in zip(table.headings, zip(*table.rows, strict=True), strict=True):
         columns.append([heading, *(escape_formula(cell.text) for cell in cells)])
-        for place, end in enumerate(("low", "high") * any(cell.interval for cell in cells)):
-            columns.append(
-                [f"{heading} ({end})", *((c.interval or ("", ""))[place] for c in cells)]
-            )
+        if any(cell.interval for cell in cells):
+            lows, highs = zip(*(cell.interval or ("", "") for cell in cells), strict=True)
+            columns += [[f"{heading} (low)", *lows], [f"{heading} (high)", *highs]]
         if any(cell.paper for cell in cells):
             columns.append([f"{heading} (paper)", *(cell.paper for cell in cells)])
     file = io.StringIO()

@@ -26,7 +26,7 @@ def gate_records(records: list[Record]) -> list[Record]:
 
 
 def summarise(results: Results) -> Summary:
-    """Passed only if no case failed, and every test set with a score has a current audit."""
+    """Summarise the gates. They pass if no case failed and every scored test set is audited."""
     failures: list[str] = []
     gaps: list[str] = []
     rows = []

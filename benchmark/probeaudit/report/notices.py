@@ -4,7 +4,7 @@ from probeaudit.results.results import Results
 
 
 def notices(results: Results) -> dict[str, list[str]]:
-    """For each reason, the encoders or analyses that it applies to."""
+    """Return, for each reason not to run, the encoders or analyses that it applies to."""
     found: dict[str, dict[str, None]] = {}
     for axes, record in results.records.items():
         if record.status == "not_run":

@@ -89,7 +89,7 @@ def _training(record: Record) -> str:
 
 
 def _labels(records: list[Record], prefix: str) -> list[str]:
-    """The classes, as the records' own metric names give them."""
+    """Return the class names that follow `prefix` in the records' metric names."""
     names = (name for record in records for name in record.metrics if name.startswith(prefix))
     return list(dict.fromkeys(name.removeprefix(prefix) for name in names))
 

@@ -10,7 +10,7 @@ from probeaudit.paper import published
 from probeaudit.results.records import Axes, Record
 
 Select = Callable[..., list[Record]]
-"""Gives one scenario's records of the analyses that it is called with."""
+"""A function that returns one scenario's records of the given analyses."""
 
 HEADINGS = {"encoder": "Encoder", "comparison": "Comparison", "test_set": "Test set"}
 _SEEN_BY_DESIGN = {"geometry": "fine-tuned", "original": "leaky"}
@@ -36,7 +36,7 @@ class Table:
     headings: list[str]
     rows: list[list[Cell]]
     analyses: set[str]
-    """Those whose records it shows."""
+    """The analyses whose records it shows."""
     detail: bool = False
     """Whether it is for looking things up: it has its files, but no run prints it."""
 
@@ -74,7 +74,7 @@ def grid(
     row_axes: Sequence[str],
     columns: Sequence[Column],
 ) -> Table:
-    """A row for each value of `row_axes`. The last column says what a reader must know of it."""
+    """Return a table with a row for each value of `row_axes`, and a last column of caveats."""
     groups: dict[tuple, dict[Axes, Record]] = {}
     for record in records:
         key = tuple(getattr(record.axes, axis) for axis in row_axes)
@@ -123,8 +123,10 @@ def _note(records: list[Record]) -> str:
             share = "" if len(records) > 1 else f": {leaked} of {metrics['n']} seen"
             word = "" if contaminated(record) else _SEEN_BY_DESIGN.get(analysis)
             notes.append((word or "contaminated") + share)
-        notes += ["frames shared with training"] * bool(metrics.get("shared_frames"))
-        notes += ["uninformative"] * bool(metrics.get("uninformative"))
+        if metrics.get("shared_frames"):
+            notes.append("frames shared with training")
+        if metrics.get("uninformative"):
+            notes.append("uninformative")
         left_out = metrics.get("left_out", {})
         if analysis == "variance":
             notes += [f"seed {seed} left out: {why}" for seed, why in left_out.items()]

@@ -12,7 +12,7 @@ LAST = ("headline", "ranking")
 
 
 def sections(results: Results, ran: Collection[Axes]) -> Iterator[tuple[str, str]]:
-    """Titles and texts of the tables that the run added to. The answer comes last, in view."""
+    """Yield the title and text of each table that the run added to, the headline last."""
     for scenario in results.by_scenario:
         analyses = {axes.analysis for axes in ran if axes.scenario == scenario}
         tables = all_tables(results, scenario) if analyses else []

@@ -22,7 +22,7 @@ DEPENDABLE = "exhaustive"
 
 
 def _leading(rankings: Mapping[str, Table]) -> str | None:
-    """The scenario that ranks most of the user's encoders; of those, the one with every state."""
+    """Choose the scenario to show first: the one that ranks most of the user's own encoders."""
 
     def claim_to_lead(name: str) -> tuple[int, bool]:
         own = [row for row in rankings[name].rows if row[0].text not in BUILT_IN]

@@ -91,13 +91,12 @@ function leakChart(target, rows) {
 }
 
 function splitsChart(target, rows) {
-  const jitter = (at) => 0.6 * ((at * 0.618034) % 1) - 0.3;
   const every = {
-    x: rows.flatMap((row) => row.scores), y: rows.flatMap((row, at) => row.scores.map((_, n) => at + jitter(n))),
+    x: rows.flatMap((row) => row.scores), y: rows.flatMap((row, at) => row.offsets.map((offset) => at + offset)),
     name: "one choice", mode: "markers", marker: { size: 4, color: BLUE, opacity: 0.4 }, hoverinfo: "skip",
   };
   const own = {
-    x: rows.map((row) => row.scores[row.chosen]), y: rows.map((_, at) => at), name: "the paper's choice", mode: "markers",
+    x: rows.map((row) => row.own), y: rows.map((_, at) => at), name: "the paper's choice", mode: "markers",
     marker: { size: 13, color: "#E69F00", symbol: "diamond", line: { color: "#000", width: 1 } }, hovertemplate: "%{x:.3f}",
   };
   return plot(target, [every, own], {
@@ -128,10 +127,10 @@ function errorsChart(target, atlas, tested, wrong) {
   });
 }
 
-function umapChart(target, byClass, colours) {
-  const traces = Object.entries(byClass).map(([label, [x, y]], at) => ({
+function umapChart(target, classes) {
+  const traces = classes.map(({ label, colour, x, y }, at) => ({
     x, y, name: `${label} (${x.length})`, meta: label, mode: "markers", hoverinfo: "none", legendrank: at,
-    marker: { size: 7, color: colours[at], symbol: CLASS_SYMBOLS[at], line: { color: "#fff", width: 0.4 } },
+    marker: { size: 7, color: colour, symbol: CLASS_SYMBOLS[at % CLASS_SYMBOLS.length], line: { color: "#fff", width: 0.4 } },
   }));
   traces.sort((one, other) => other.x.length - one.x.length); // small classes on top
   return plot(target, traces, { height: isNarrow(target) ? 340 : 480, xaxis: { visible: false }, yaxis: { visible: false } });

@@ -8,7 +8,7 @@ from probeaudit.encoders.catalogue import BASELINES
 from probeaudit.evaluation.analyses.answers import AnswerKey, as_numbers
 from probeaudit.evaluation.verdicts import JUDGED
 from probeaudit.paper import published
-from probeaudit.report.figures import STYLES
+from probeaudit.report import figure_data
 from probeaudit.report.verdict_tables import PROBE_NAMES, judged
 from probeaudit.results.records import Record
 from probeaudit.results.results import Results
@@ -18,15 +18,12 @@ Json = dict[str, Any]
 
 def page_data(results: Results) -> Json:
     return {
-        "colours": [colour for colour, _ in STYLES],
         "controls": BASELINES,
         "probeNames": PROBE_NAMES,
         "scenarios": {name: _scenario(results, name) for name in results.by_scenario},
         "leaky": _leaky(results),
         "choices": [
-            {"encoder": record.axes.encoder, "comparison": record.axes.comparison}
-            | {"scores": [s and round(s, 3) for s in record.metrics["balanced_accuracy_each"]]}
-            | {"chosen": record.metrics["chosen"]}
+            figure_data.split_spread(record)
             for name in results.by_scenario
             for record in _current(results, name, "choices")
         ],
@@ -67,7 +64,7 @@ def _scenario(results: Results, name: str) -> Json:
             for cell, states in tested.items()
         ],
         "probes": probes,
-        "umap": {r.axes.encoder: _points(r) for r in _current(results, name, "umap")},
+        "umap": {r.axes.encoder: figure_data.umap(r) for r in _current(results, name, "umap")},
     }
 
 
@@ -79,12 +76,6 @@ def _probe(record: Record) -> Json:
         found[f"{metric}_verdict"] = record.metrics.get(f"{metric}_verdict")
     extras = "uninformative", "resampled", "versus"
     return found | {key: record.metrics[key] for key in extras if key in record.metrics}
-
-
-def _points(record: Record) -> Json:
-    """By class. Within one, the states are in the order of their ids, as the frames are."""
-    x, y = record.metrics["x"], record.metrics["y"]
-    return {label: np.round([x[label], y[label]], 2).tolist() for label in x}
 
 
 def _leaky(results: Results) -> list[Json]:

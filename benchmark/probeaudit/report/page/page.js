@@ -75,13 +75,13 @@ async function showErrors(probe, key, atlas) {
   chart.on("plotly_click", ({ points: [{ x, y }] }) => show(wrong.filter(({ column, row }) => column === x && row === y)));
 }
 
-async function showUmap(byClass, atlas, colours) {
+async function showUmap(map, atlas) {
   const chart = byId("umap-chart"), frame = byId("umap-frame");
   frame.replaceChildren();
-  chart.parentNode.hidden = !byClass;
-  byId("umap-words").textContent = !byClass ? "This encoder has no map here." : atlas ? "Point at a state to see its frame." : "";
-  if (!byClass) return;
-  await umapChart(chart, byClass, colours);
+  chart.parentNode.hidden = !map;
+  byId("umap-words").textContent = !map ? "This encoder has no map here." : atlas ? "Point at a state to see its frame." : "";
+  if (!map) return;
+  await umapChart(chart, map.classes);
   if (!atlas) return;
   const show = (state) => frame.replaceChildren(atlas.figure(state, described(state)));
   const point = ({ points: [{ data, pointIndex }] }) => show(atlas.ofClass(data.meta)[pointIndex]);
@@ -108,7 +108,7 @@ function explore(data, atlases) {
   showVersus(probe);
   return Promise.all([
     showErrors(probe, scenario.tested.find(sameTest), atlases.get(name)),
-    showUmap(new Map(Object.entries(scenario.umap)).get(encoder), atlases.get(name), data.colours),
+    showUmap(new Map(Object.entries(scenario.umap)).get(encoder), atlases.get(name)),
   ]);
 }
 
