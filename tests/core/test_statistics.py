@@ -14,6 +14,7 @@ from probeaudit.evaluation.analyses.answers import AnswerKey, as_text, ranked
 from probeaudit.evaluation.analyses.intervals import Bootstrap
 from probeaudit.evaluation.analyses.metrics import point_metrics, rates
 from probeaudit.evaluation.claims import Claim
+from probeaudit.evaluation.verdicts import judged
 from probeaudit.results.records import Axes, Record, plain
 from probeaudit.results.results import Results
 
@@ -48,7 +49,7 @@ def results(control_skill=1.0, answers=None, **encoders):
         if each is not None
     ]
     records.append(Record(CELL._replace(analysis="answers"), metrics=answers.to_metrics()))
-    return Results().merged(records, {}, {}).judged(["paper"])
+    return judged(Results().merged(records, {}, {}), ["paper"])
 
 
 def verdict(found, encoder):

@@ -1,11 +1,12 @@
-import json
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from probeaudit.evaluation.ordering import arranged
 from probeaudit.results.records import Axes, Record
-from probeaudit.results.results import Results
+from probeaudit.results.results import Results, load
 from probeaudit.support.errors import ProbeauditError
 
 NEAR = Axes("paper", "probe", "mine", "safe_vs_near", "layouts")
@@ -71,7 +72,7 @@ def test_a_failure_goes_with_the_method_that_had_it():
 def test_a_fallback_that_is_no_longer_needed_leaves_no_empty_row():
     best, fallback = (NEAR._replace(encoder=name) for name in ("dinov3", "dinov3-timm"))
     missing = [Record(axes, "not_run", "offline") for axes in (best, fallback)]
-    assert list(after(missing, [record(best, 0)])) == [best]
+    assert list(arranged(Results(after(missing, [record(best, 0)]))).records) == [best]
 
 
 def test_nan_is_refused_and_the_old_file_stays(tmp_path):
@@ -88,6 +89,8 @@ def test_nan_is_refused_and_the_old_file_stays(tmp_path):
         ('{"format": 1, "records": [', "damaged"),
         ('{"accuracy": 0.9}', "has no 'format'"),
         ('{"format": 2}', "Upgrade"),
+        ('{"format": 1, "revision": 99}', "Upgrade"),
+        ("[]", "damaged"),
         ('{"format": 1, "records": [3]}', "damaged"),
         pytest.param("[" * 100_000, "damaged", id="nested"),
     ],
@@ -109,4 +112,56 @@ def test_a_probe_that_does_not_fit_its_answers_is_refused(tmp_path):
 def test_the_committed_results_open_whole(tmp_path):
     committed = Path(__file__).parents[2] / "reports" / "results.json"
     Results.read(committed).write(tmp_path / "copy.json")
-    assert json.loads((tmp_path / "copy.json").read_bytes()) == json.loads(committed.read_bytes())
+    assert Results.read(tmp_path / "copy.json") == Results.read(committed)
+
+
+def test_a_probe_is_set_aside_while_its_test_set_has_other_rows():
+    def answers(states):
+        metrics = {"states": states, "truth": "0 1", "counts": "1 1"}
+        return Record(NEAR._replace(analysis="answers", encoder=None), metrics=metrics)
+
+    runs = [[answers("a b"), record(NEAR, 1), record(LAVA, 2)], [answers("a c")]]
+    changed = after(*runs)
+    assert (changed[NEAR].stale, changed[LAVA].stale) == (True, False)
+    assert after(*runs, [answers("a b")])[NEAR].metrics == {"errors": 1}
+
+
+@pytest.fixture
+def results():
+    scores = {"balanced_accuracy": 0.75, "auroc": np.float64(0.8), "n": 4, "ranks": "1 2"}
+    verdict = {"balanced_accuracy_verdict": "tie", "balanced_accuracy_control": "<b>pixels"}
+    records = [
+        Record(NEAR, metrics=scores),
+        Record(LAVA, "undefined", "one class"),
+        Record(NEAR._replace(analysis="verdict"), metrics=verdict | {"versus": {}}),
+        Record(Axes("paper", "dataset"), metrics={"n": 9, "status": 3}),
+    ]
+    return Results({each.axes: each for each in records})
+
+
+def test_a_frame_has_the_axes_the_status_and_each_scalar_metric(results):
+    frame = results.to_frame()
+    assert list(frame.columns) == [
+        *(*Axes._fields, "status", "reason", "balanced_accuracy", "auroc", "n"),
+        *("balanced_accuracy_verdict", "balanced_accuracy_control"),
+    ]
+    assert frame["status"].tolist() == ["ok", "undefined", "ok", "ok"]
+    assert frame["auroc"].dtype == float
+    assert frame.query("analysis == 'probe'")["balanced_accuracy"].mean() == 0.75
+    assert list(Results().to_frame().columns) == [*Axes._fields, "status", "reason"]
+
+
+def test_a_notebook_and_a_prompt_show_the_scores_and_names_stay_text(results):
+    assert repr(results).startswith("4 records (3 ok, 1 undefined)")
+    assert repr(results).split()[-4:] == ["0.750", "0.800", "tie", "(<b>pixels)"]
+    assert "<td>0.750</td>" in results._repr_html_()
+    assert "<td>tie (&lt;b&gt;pixels)</td>" in results._repr_html_()
+    assert repr(Results()) == "0 records"
+
+
+def test_load_takes_a_file_or_its_folder(results, tmp_path):
+    results.write(tmp_path / "results.json")
+    assert load(tmp_path) == load(str(tmp_path / "results.json"))
+    assert load(tmp_path).records[NEAR].metrics["balanced_accuracy"] == 0.75
+    with pytest.raises(ProbeauditError, match=r"cannot read .*absent"):
+        load(tmp_path / "absent")

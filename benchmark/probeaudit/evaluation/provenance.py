@@ -1,40 +1,67 @@
 """What a run was made with, and the digests by which its records are known to be current."""
 
 import platform
+from collections.abc import Iterable, Mapping
 from typing import Any
 
-from probeaudit.encoders.models import local_digest
+from probeaudit.encoders.models import Model, NetworkModel, local_digest
+from probeaudit.encoders.released import PIXELS_CODE, released_definition
 from probeaudit.encoders.specs import Encoder
-from probeaudit.scenarios import Scenario
-from probeaudit.support.digests import digest, portable_code_digest, versions
-
-DEFINITION = "the definition of {}"
-METHOD_OF = "the method of {}"
-STATED = "the statement of {}"
-METHOD = (
-    "scenarios/gridworld/*.py",
-    "scenarios/splits.py",
-    "evaluation/study.py",
-    "evaluation/analyses/*.py",
-    "support/kernel.py",
-    "evaluation/self_audit.py",
+from probeaudit.results.inputs import (
+    DEFINITION,
+    METHOD_OF,
+    RELEASED,
+    RELEASED_METHOD,
+    VECTORS,
+    WEIGHTS,
+    vectors_digest,
 )
+from probeaudit.scenarios import SCENARIOS, Scenario
+from probeaudit.support.digests import digest, versions
+
+# Raise it when a change gives stored analyses other figures. Version 1 is release 0.2.0's method.
+VERSION = 1
 LIBRARIES = ("probeaudit", "minigrid", "gymnasium", "numpy", "scikit-learn", "umap-learn")
 
 
 def provenance() -> dict[str, Any]:
-    """Each encoder's own libraries are in its record."""
+    """Return the versions of Python and the libraries. An encoder's own are in its record."""
     return {"python": platform.python_version(), **versions(*LIBRARIES)}
 
 
 def method_input(scenario: Scenario) -> dict[str, str]:
-    return {
-        METHOD_OF.format(scenario.name): digest(
-            scenario.source or scenario, portable_code_digest(*METHOD)
-        )
-    }
+    return {METHOD_OF.format(scenario.name): digest(scenario.source or scenario, VERSION)}
 
 
 def definition_input(encoder: Encoder) -> dict[str, str]:
-    """Known without loading anything, so checked even when the encoder is not selected."""
-    return {DEFINITION.format(encoder.name): digest(encoder.definition, local_digest(encoder))}
+    """Return the digest of an encoder's settings and local files, which needs nothing loaded."""
+    declared = encoder.trained_on is not None
+    found = digest(encoder.definition, local_digest(encoder), declared)
+    return {DEFINITION.format(encoder.name): found}
+
+
+def vector_inputs(
+    scenario: str, encoder: Encoder, model: Model, description: Mapping[str, Any]
+) -> dict[str, str]:
+    """Return the digests that change when an encoder's vectors would."""
+    inputs = {VECTORS.format(encoder.name, scenario): vectors_digest(description)}
+    if isinstance(model, NetworkModel):  # so that a fine-tuned row follows its base's weights
+        base = encoder.name.removesuffix(f"-{encoder.finetuning}")
+        inputs[WEIGHTS.format(base)] = digest(model.weights.identity)
+    return inputs
+
+
+def latest_inputs(scenarios: Iterable[Scenario], encoders: Iterable[Encoder]) -> dict[str, str]:
+    """Return the inputs that a run checks stored records against, whichever cases it selects."""
+    inputs: dict[str, str] = {}
+    for scenario in (*SCENARIOS.values(), *scenarios):
+        inputs |= method_input(scenario)
+        if VERSION == 1:
+            inputs[RELEASED.format(METHOD_OF.format(scenario.name))] = RELEASED_METHOD
+    for encoder in encoders:
+        inputs |= definition_input(encoder)
+        if encoder.trained_on is None:
+            code = PIXELS_CODE if encoder.kind == "control" else local_digest(encoder)
+            name = RELEASED.format(DEFINITION.format(encoder.name))
+            inputs[name] = digest(released_definition(encoder), code)
+    return inputs

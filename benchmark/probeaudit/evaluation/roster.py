@@ -9,7 +9,7 @@ from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.embedder import Embedder
 from probeaudit.encoders.finetuning import FinetunedModel
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.encoders.models import Model, NetworkModel, describe, model_for
+from probeaudit.encoders.models import Model, describe, model_for
 from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.encoders.specs import Encoder
 from probeaudit.evaluation.analyses import scoring
@@ -17,10 +17,11 @@ from probeaudit.evaluation.analyses.answers import Metrics
 from probeaudit.evaluation.analyses.probes import Probe, out_of_fold
 from probeaudit.evaluation.analyses.samples import Sample
 from probeaudit.evaluation.analyses.tasks import Task
+from probeaudit.evaluation.provenance import vector_inputs
 from probeaudit.evaluation.study import Study
 from probeaudit.scenarios.gridworld.states import Rows, counted_states
 from probeaudit.support.cache import Arrays
-from probeaudit.support.digests import code_digest, digest, versions
+from probeaudit.support.digests import code_digest, versions
 from probeaudit.support.errors import ProbeauditError
 from probeaudit.support.outcomes import NotNeeded, Unavailable
 
@@ -83,12 +84,8 @@ class Features:
 
     def inputs(self) -> dict[str, str]:
         """Digests that change when this encoder's vectors would."""
-        name, model = self.encoder.name, self.embedder.model
-        inputs = {f"the vectors of {name} in {self._study.scenario.name}": digest(model.identity)}
-        if isinstance(model, NetworkModel):  # so a fine-tuned row follows its base's weights
-            base = name.removesuffix(f"-{self.encoder.finetuning}")
-            inputs[f"the weights of {base}"] = digest(model.weights.identity)
-        return inputs
+        scenario, model = self._study.scenario.name, self.embedder.model
+        return vector_inputs(scenario, self.encoder, model, self.description())
 
 
 class Roster:

@@ -1,13 +1,16 @@
 """Verdicts and paired differences. They come from stored answers, so they span separate runs."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 from probeaudit.encoders.catalogue import BASELINES, MAJORITY, POSITION
 from probeaudit.evaluation.analyses.answers import AnswerKey, Metrics, as_numbers
 from probeaudit.evaluation.analyses.intervals import Bootstrap, Interval
+from probeaudit.evaluation.ordering import arranged
 from probeaudit.results.records import Axes, Record, plain
+from probeaudit.results.results import Results
 
 # For each probe's analysis, that of its verdicts.
 VERDICTS = {"probe": "verdict", "linear_probe": "linear_verdict", "tuned_probe": "tuned_verdict"}
@@ -50,6 +53,18 @@ class Panel:
             for other in self._scored
             if other != encoder
         }
+
+
+def judged(results: Results, scenarios: Collection[str]) -> Results:
+    """Return `results` in order, with the verdicts of `scenarios` made afresh from their probes."""
+    records = results.records.values()
+    kept = [
+        record
+        for record in records
+        if record.axes.scenario not in scenarios or record.axes.analysis not in VERDICTS.values()
+    ]
+    kept += derive(record for record in records if record.axes.scenario in scenarios)
+    return arranged(replace(results, records={record.axes: record for record in kept}))
 
 
 def derive(records: Iterable[Record]) -> Iterator[Record]:

@@ -6,12 +6,12 @@ from typing import Any
 
 import pytest
 
-from probeaudit.evaluation.provenance import STATED, definition_input, method_input, provenance
+from probeaudit.evaluation.provenance import latest_inputs, provenance
 from probeaudit.plugin.recording import PROPERTY
 from probeaudit.report import folder
+from probeaudit.results.inputs import STATED
 from probeaudit.results.records import Axes, Record
 from probeaudit.results.results import Results
-from probeaudit.scenarios import SCENARIOS
 from probeaudit.settings import Settings
 from probeaudit.support.errors import ProbeauditError
 from probeaudit.support.files import replacing
@@ -75,11 +75,7 @@ class Reporting:
     def _write(self) -> None:
         if not self._records or self._config.getoption("setuponly"):
             return
-        inputs: dict[str, str] = {}
-        for scenario in (*SCENARIOS.values(), *self._settings.scenarios):
-            inputs |= method_input(scenario)
-        for encoder in self._settings.encoders:
-            inputs |= definition_input(encoder)
+        inputs = latest_inputs(self._settings.scenarios, self._settings.encoders)
         inputs |= {STATED.format(claim.axes): "" for claim in self._settings.claims}
         reports, self._error = self._settings.reports, None
         try:

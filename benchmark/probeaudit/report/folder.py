@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
+from probeaudit.evaluation.verdicts import judged
 from probeaudit.paper import published
 from probeaudit.report import ownership
 from probeaudit.report.ownership import FIGURE_SIGNATURE, PAGE_SIGNATURE
@@ -39,7 +40,7 @@ def update(
         changed = {record.axes.scenario for record in records} | {
             name for name, old in before.by_scenario.items() if results.by_scenario.get(name) != old
         }
-        results = results.judged(changed)
+        results = judged(results, changed)
         results.write(folder / FILE_NAME)
         _draw(folder, results, changed)
     return results
@@ -49,7 +50,8 @@ def redraw(folder: Path) -> None:
     """Draw every file again from results.json."""
     scenarios = Results.read(folder / FILE_NAME).by_scenario  # a missing file is an error here
     with locked(folder / FILE_NAME):
-        _draw(folder, existing_results(folder, scenarios).judged(scenarios), scenarios, afresh=True)
+        results = judged(existing_results(folder, scenarios), scenarios)
+        _draw(folder, results, scenarios, afresh=True)
 
 
 def write_timings(folder: Path, seconds: Mapping[str, float]) -> None:

@@ -1,6 +1,7 @@
 """The one record type that every table and figure is drawn from."""
 
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,9 +9,9 @@ import numpy as np
 # Far more than any table prints, and few enough that rounding noise leaves no diff.
 SIGNIFICANT_DIGITS = 8
 POINT_DIGITS = 5
-# How a reason starts when it is one of these.
+# The prefixes of the reason of a failed and of a stale record.
 FAILED, STALE = "failed: ", "stale: "
-# How the analysis of a user's claim starts.
+# The prefix of the analysis of a user's claim.
 CLAIM = "claim: "
 
 
@@ -44,13 +45,25 @@ class Record:
     def stale(self) -> bool:
         return (self.reason or "").startswith(STALE)
 
+    @property
+    def outcome(self) -> dict[str, Any] | None:
+        """The status, reason and metrics that it last had from a case that ran, if any did."""
+        if self.status == "not_run":
+            return self.previous
+        return {"status": self.status, "reason": self.reason, "metrics": self.metrics}
+
+    def set_aside(self, changed: str) -> "Record":
+        """Return this record marked stale because the input `changed` did, its figures kept."""
+        reason = f"{STALE}{changed} changed since this ran"
+        return replace(self, status="not_run", reason=reason, metrics={}, previous=self.outcome)
+
     def to_json(self) -> dict[str, Any]:
         outcome = {"status": self.status, "reason": self.reason, "metrics": plain(self.metrics)}
         history = {"previous": self.previous} if self.previous else {}
         return self.axes._asdict() | outcome | {"inputs": self.inputs} | history
 
     @classmethod
-    def from_json(cls, stored: dict[str, Any]) -> "Record":
+    def from_json(cls, stored: Mapping[str, Any]) -> "Record":
         return cls(
             Axes(*(stored[axis] for axis in Axes._fields)),
             stored["status"],
@@ -62,7 +75,7 @@ class Record:
 
 
 def plain(value: Any, digits: int = SIGNIFICANT_DIGITS) -> Any:
-    """`value` in JSON's own types, rounded."""
+    """Return `value` in JSON's own types, rounded."""
     if isinstance(value, dict):
         return {key: plain(each, digits) for key, each in value.items()}
     if isinstance(value, np.ndarray):
