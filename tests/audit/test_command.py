@@ -51,7 +51,7 @@ def test_a_clean_or_waived_split_exits_0(folders, shell, save):
         ("", TABLE, "m.csv is empty"),
         ("episode,split\n\udce9,train\n", TABLE, "not UTF-8"),
         ("episode,split\n1,train\n1,test\n", TABLE[:3], "nothing can be checked"),
-        ("episode,split\n1,train\n1,test\n", ["m.csv"], "give either test sets"),
+        ("episode,part\n1,train\n1,test\n", ["m.csv"], "found no training and held-out sets"),
         (
             "f,split\na.png,train\nb.png,test\n",
             [*TABLE[:3], "--image", "f"],

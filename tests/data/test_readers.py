@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 from probeaudit.audit import InputError, audit, read
-from probeaudit.data.readers import arrays
+from probeaudit.data import frames
+from probeaudit.data.readers import common
 
 CLEAN = "state,episode,split\na,1,train\nb,1,train\nb,2,test\nc,1,test\nd,3,test\n"
 COLUMNS = {"split": "split", "key": "state", "group": "episode"}
@@ -97,7 +98,7 @@ def test_a_table_can_hold_pictures_and_embeddings(here, picture, encoded):
 
 @pytest.mark.parametrize("suffix", ["npz", "h5"])
 def test_named_arrays_are_columns(here, picture, suffix, monkeypatch):
-    monkeypatch.setattr(arrays, "_READ_BYTES", 30_000)
+    monkeypatch.setattr(frames, "BATCH_BYTES", 30_000)
     columns = {
         "frames": np.array([picture(seed) for seed in (0, 1, 2, 1, 4)]),
         "episode": np.array([1, 1, 2, 2, 1]),
@@ -153,7 +154,7 @@ def test_input_past_a_limit_is_refused(here, monkeypatch):
     with (here / "huge.csv").open("w") as file:
         file.truncate(3 * 2**30)
     pd.DataFrame({"id": range(9)}).to_parquet("long.parquet")
-    monkeypatch.setattr(arrays, "MAX_ROWS", 8)
+    monkeypatch.setattr(common, "MAX_ROWS", 8)
     here.joinpath(*"d" * 40).mkdir(parents=True)
     for name, cause in {
         "huge.csv": "too large",

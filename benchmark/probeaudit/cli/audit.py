@@ -1,6 +1,8 @@
 """`probeaudit audit`: check a split for leaks."""
 
 import argparse
+import sys
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +20,15 @@ def register(commands: "argparse._SubParsersAction") -> None:
     parser = commands.add_parser(
         "audit",
         help="check your own split for leaks",
-        usage="%(prog)s (TRAIN TEST... | TABLE --split COLUMN) [options]",
-        description="Check held-out data for leaks. Data is a folder of images, a CSV, TSV or "
-        "Parquet manifest, a NumPy or HDF5 file, or the folder of a Minari data set.",
+        usage="%(prog)s (ROOT | TRAIN TEST... | TABLE --split COLUMN) [options]",
+        description="Check held-out data for leaks. ROOT is a folder, an archive or an index file "
+        "that holds all the sets. Data can be folders of pictures or videos, YOLO, COCO, Pascal "
+        "VOC, Hugging Face, WebDataset, LeRobot or Minari data, a manifest, or arrays in files.",
         epilog="Exit status: 0 clean, 1 a check failed, 2 the input could not be audited.",
     )
-    add_data_arguments(parser, "the training set and then each held-out set, or one table")
+    add_data_arguments(
+        parser, "a data root, the training set and then each held-out set, or a table"
+    )
     gate = parser.add_argument_group("the gate")
     gate.add_argument(
         "--fitted",
@@ -75,6 +80,23 @@ def add_data_arguments(parser: argparse.ArgumentParser, data_help: str) -> None:
             f"--{name}", action="append", default=[], metavar="COLUMN", help=f"{what} (repeatable)"
         )
     columns.add_argument(
+        "--group-pattern",
+        action="append",
+        default=[],
+        metavar="REGEX",
+        help="take a group from each picture's path in its set, as in '(?P<patient>P\\d+)_' "
+        "(repeatable)",
+    )
+    columns.add_argument(
+        "--image-root", type=Path, metavar="FOLDER", help="where relative image paths start"
+    )
+    columns.add_argument(
+        "--stride",
+        type=int,
+        metavar="N",
+        help="read every Nth frame of training videos, and all of held-out ones (default: 1)",
+    )
+    columns.add_argument(
         "--train-value", metavar="VALUE", help="the split value of training rows (default: train)"
     )
     columns.add_argument(
@@ -93,7 +115,16 @@ def add_data_arguments(parser: argparse.ArgumentParser, data_help: str) -> None:
 
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
-    names = ("image", "label", "key", "group", "time", "embedding", "embedding_radius")
+    names: tuple[str, ...] = (
+        "image",
+        "label",
+        "key",
+        "group",
+        "time",
+        "embedding",
+        "embedding_radius",
+    )
+    names += ("group_pattern", "image_root", "stride")
     return {name: getattr(arguments, name) for name in names}
 
 
@@ -106,7 +137,7 @@ def side_options(arguments: argparse.Namespace) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> int:
     from probeaudit.audit import audit
-    from probeaudit.audit.output.files import refuse_inputs, write_text
+    from probeaudit.audit.output.files import is_stdout, refuse_inputs, write_text
 
     reports = {name: getattr(arguments, name) for name in _REPORTS if getattr(arguments, name)}
     fitted = dict(arguments.fitted)
@@ -122,10 +153,12 @@ def run(arguments: argparse.Namespace) -> int:
         **side_options(arguments),
         **data_options(arguments),
     )
-    refuse_inputs(list(reports.values()), result.pool.image_files())
+    read = (file for data in result.pool.sets.values() for file in data.files)
+    refuse_inputs(list(reports.values()), chain(read, result.pool.image_files()))
     for name, path in reports.items():
         write_text(path, getattr(result, f"to_{name}")())
-    print(result)
+    # A report on standard output must be all that is there, for a program to parse it.
+    print(result, file=sys.stderr if any(map(is_stdout, reports.values())) else sys.stdout)
     return 0 if result.passed else 1
 
 

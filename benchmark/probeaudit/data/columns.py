@@ -43,6 +43,13 @@ def objects(values: Any) -> NDArray:
     return np.fromiter(values, dtype=object, count=len(values))
 
 
+def take_rows(column: Any, rows: NDArray) -> Any:
+    """The given rows of a column of any kind. Stored frames stay on disk."""
+    if isinstance(column, np.ndarray):
+        return column[rows]
+    return column.take(rows) if hasattr(column, "take") else objects(column)[rows]
+
+
 def from_arrow(array: Any) -> NDArray:
     """An Arrow array as NumPy. Tensors and lists of one shape become further axes."""
     import pyarrow as pa

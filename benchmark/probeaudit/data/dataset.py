@@ -2,25 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from probeaudit.data.columns import as_column
+from probeaudit.data.table import Origin
 from probeaudit.support.errors import InputError
-
-
-@dataclass(frozen=True)
-class Origin:
-    """Where each row is in the user's file, such as "frames.csv line" and 12."""
-
-    prefix: str
-    numbers: NDArray
-
-    def describe(self, row: int) -> str:
-        return f"{self.prefix} {self.numbers[row]}"
 
 
 class Data:
@@ -30,7 +20,9 @@ class Data:
     images. Rows with the same values in *all* the `keys` are the same item. Each of the `groups`
     is checked on its own. `time` holds numbers or dates, and `embeddings` is N x D.
 
-    A reader also sets `read_as`, which says what was read, and `notes` on the choices that it made.
+    A reader also sets `names` for pictures that are not files on disk, the `origin` of each row,
+    `read_as` to say what it took for the set, `notes` on the choices that it made, and the `files`
+    that it read, pictures aside.
     """
 
     def __init__(
@@ -42,10 +34,12 @@ class Data:
         groups: Any = None,
         time: Any = None,
         embeddings: Any = None,
+        names: Sequence[str | None] | None = None,
         origin: Origin | None = None,
         ignored_files: int = 0,
         read_as: str | None = None,
         notes: Sequence[str] = (),
+        files: Sequence[Path] = (),
     ) -> None:
         self.images = None if images is None else _pictures(images)
         self.labels = None if labels is None else as_column(labels, "labels")
@@ -53,10 +47,12 @@ class Data:
         self.groups = _named_columns(groups, "group")
         self.time = None if time is None else as_column(time, "time")
         self.embeddings = None if embeddings is None else _vectors(embeddings)
+        self.names = names if names is not None and any(names) else None
         self.origin = origin
         self.ignored_files = ignored_files
         self.read_as = read_as
         self.notes = tuple(notes)
+        self.files = files
         columns = {
             "images": self.images,
             "labels": self.labels,
@@ -98,20 +94,28 @@ class Data:
             groups={name: column[picked] for name, column in self.groups.items()},
             time=None if self.time is None else self.time[picked],
             embeddings=None if self.embeddings is None else self.embeddings[picked],
-            origin=Origin(origin.prefix, origin.numbers[picked]),
+            names=None if self.names is None else [self.names[row] for row in picked.tolist()],
+            origin=origin.take(picked),
             ignored_files=self.ignored_files,
             read_as=self.read_as,
             notes=self.notes,
+            files=self.files,
         )
 
     def place(self, row: int) -> str:
         """Where a person finds this row."""
         return self.origin.describe(row) if self.origin else f"row {row}"
 
+    def file_name(self, row: int) -> str | None:
+        """The row's image file, on disk or in an archive or a table, if it has one."""
+        picture = None if self.images is None else self.images[row]
+        if isinstance(picture, str):
+            return picture
+        return None if self.names is None else self.names[row]
+
     def row_name(self, row: int) -> str:
         """The row's image file if it has one, or else its place."""
-        picture = None if self.images is None else self.images[row]
-        return picture if isinstance(picture, str) else self.place(row)
+        return self.file_name(row) or self.place(row)
 
 
 def _named_columns(columns: Any, kind: str) -> dict[str, NDArray]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from datetime import datetime
+from typing import Any
 
 from probeaudit.data.text import canonical
 
@@ -38,10 +39,10 @@ def parse_date(text: str, orders: set[str]) -> str | None:
     # dateutil gives JavaScript's GMT+0300 the opposite sign, and takes EXIF's date for a time.
     text = re.sub(r"(?:GMT|UTC)([+-][\d:]+)( \(.*\))?$", r"\1", text)
     text = re.sub(r"^(\d{4}):(\d\d):(\d\d) ", r"\1-\2-\3 ", text)
-    options = {"dayfirst": first == {"day"}, "tzinfos": _offset}
+    options: dict[str, Any] = {"dayfirst": first == {"day"}, "tzinfos": _offset}
     try:
         # The parser fills in what the text leaves out, so two defaults expose half a date.
-        one, other = (parse(text, default=d, **options) for d in _DEFAULTS)  # type: ignore[arg-type]
+        one, other = (parse(text, default=d, **options) for d in _DEFAULTS)
         return canonical(one) if one == other else None
     except (ValueError, OverflowError):
         return None

@@ -14,7 +14,7 @@ _ROLE_WORDS = {
     "train": re.compile(r"train(ing)?(set|data)?"),
     "fold": re.compile(r"k?fold"),
 }
-_MORE_TRAINING = re.compile(r"train(ing)?( extra| part| batch)?")
+_MORE_TRAINING = re.compile(r"train(ing)?( extra| part| batch| aug| augmented| [a-z])?( images)?")
 _USUAL_NAMES = ("train", "training", "val", "valid", "validation", "dev", "test", "testing")
 _RARE_SHARE = 0.02
 

@@ -1,69 +1,74 @@
-"""One reader for each format, and the choice among them."""
+"""One reader for each format, and the choice among them.
+
+A reader is a module with two functions. `accepts(source)` says whether a path or an object is in
+its format. `read(source, options)` returns a `Table`, or a dict of them by name if the source holds
+several sets. A reader whose index file lies in a data root also has `find(folder)`, which lists
+such files. To add a format, write the module and add it to `READERS`.
+"""
 
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
-import numpy as np
-
-from probeaudit.data.dataset import Origin
-from probeaudit.data.readers import arrays, minari_sets
-from probeaudit.data.readers.delimited import read_delimited
-from probeaudit.data.readers.folders import read_folder
-from probeaudit.data.table import Columns, Table
+from probeaudit.data.readers import (
+    archives,
+    arrays,
+    coco,
+    delimited,
+    hdf5,
+    huggingface,
+    indexable,
+    json_lines,
+    lerobot,
+    memory,
+    minari_sets,
+    parquet,
+    path_lists,
+    video,
+    voc,
+    yolo,
+)
 from probeaudit.support.errors import InputError
 
-_TEXT_SUFFIXES = (".csv", ".tsv", ".tab", ".txt")
-_FILE_READERS = {
-    ".npy": arrays.read_npy,
-    ".npz": arrays.read_npz,
-    ".h5": arrays.read_hdf5,
-    ".hdf5": arrays.read_hdf5,
-    ".parquet": arrays.read_parquet,
-    ".pq": arrays.read_parquet,
-}
+# The first that accepts a source reads it.
+READERS: tuple[ModuleType, ...] = (
+    minari_sets,
+    lerobot,
+    huggingface,
+    yolo,
+    coco,
+    voc,
+    path_lists,
+    delimited,
+    json_lines,
+    parquet,
+    arrays,
+    hdf5,
+    archives,
+    video,
+    indexable,
+    memory,
+)
 
 
-def open_table(source: Any, columns: Columns) -> Table:
-    if isinstance(source, str | os.PathLike):
-        return replace(_open_path(Path(source), columns), path=Path(source))
-    if hasattr(source, "iterate_episodes"):
-        return minari_sets.read_minari(source)
-    if hasattr(source, "iloc") and hasattr(source, "columns"):
-        if source.columns.has_duplicates:
-            raise InputError("the DataFrame has two columns with the same name")
-        cells = {str(name): column for name, column in source.items()}
-        return Table("the DataFrame", cells, Origin("index", source.index.to_numpy()))
-    if isinstance(source, Mapping):
-        return Table("the table", source)
-    if isinstance(source, np.ndarray) and source.dtype.names:
-        return Table("the array", {name: source[name] for name in source.dtype.names})
-    if hasattr(source, "__array__") and np.ndim(source) and np.asarray(source).dtype.kind in "biuf":
-        return arrays.array_table("the array", np.asarray(source))
-    if isinstance(source, Sequence) or np.ndim(source) == 1:
-        return Table("the list", {"image": source}, defaults=Columns(image="image"))
-    raise InputError(f"cannot read data from a {type(source).__name__}. Pass a Data")
+def reader_for(source: Any) -> ModuleType | None:
+    """The reader of a path or an object, if there is one."""
+    with naming(source):
+        return next((reader for reader in READERS if reader.accepts(source)), None)
 
 
-def _open_path(path: Path, columns: Columns) -> Table:
-    suffix = path.suffix.lower()
+@contextmanager
+def naming(source: Any) -> Iterator[None]:
+    """Turn a failure to read a file into an `InputError` that names the file."""
     try:
-        if path.is_dir():
-            minari = minari_sets.data_folder(path)
-            return minari_sets.read_minari_folder(minari) if minari else read_folder(path)
-        if not path.exists():
-            raise InputError(f"{path} does not exist")
-        if suffix in _TEXT_SUFFIXES:
-            return read_delimited(path, columns.names)
-        if suffix in _FILE_READERS:
-            return _FILE_READERS[suffix](path)
-    except InputError:
-        raise
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as CSV UTF-8") from None
+        yield
     except Exception as error:  # Each format's library has its own exceptions for a damaged file.
-        raise InputError(f"cannot read {path}: {error}") from error
-    known = ", ".join([*_TEXT_SUFFIXES, *_FILE_READERS])
-    raise InputError(f"cannot read {path}: give a folder, or a file that ends in one of {known}")
+        if isinstance(error, InputError) or not isinstance(source, Path):
+            raise
+        if isinstance(error, UnicodeDecodeError):
+            raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8") from None
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"cannot read {os.fspath(source)}: {cause[:500]}") from error

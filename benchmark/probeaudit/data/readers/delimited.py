@@ -1,27 +1,30 @@
 """CSV and TSV manifests, as programs and spreadsheets save them. Every cell stays text."""
 
 import csv
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import islice, product
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 
 from probeaudit.data.columns import objects
-from probeaudit.data.dataset import Origin
-from probeaudit.data.table import Table, normalise_name
+from probeaudit.data.readers.common import is_file, refuse_long_text
+from probeaudit.data.table import Columns, Origin, Table, normalise_name
 from probeaudit.support.errors import InputError
 
 HEADER_WITHIN = 50
-MAX_BYTES = 2 * 2**30
 
 
-def read_delimited(path: Path, wanted: Sequence[str]) -> Table:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is too large: it is over {MAX_BYTES // 2**30} GiB")
-    names = set(map(normalise_name, wanted))
-    lines, cells = [], []
+def accepts(source: Any) -> bool:
+    return is_file(source, (".csv", ".tsv", ".tab", ".txt"))
+
+
+def read(path: Path, options: Columns) -> Table:
+    refuse_long_text(path)
+    names = set(map(normalise_name, options.names))
+    lines: list[int] = []
+    cells: list[str] = []
     with path.open(encoding="utf-8-sig", newline="") as file:
         rows = _rows(file, *_find_header(file, names, path), path)
         header = next(rows, (0, []))[1]
@@ -42,7 +45,8 @@ def read_delimited(path: Path, wanted: Sequence[str]) -> Table:
         if any(column := cells[index :: len(header)]) or name:
             unique = name if name and name not in columns else f"{name} (column {index + 1})"
             columns[unique.strip()] = objects(column)
-    return Table(str(path), columns, Origin(f"{path} line", np.array(lines)), path.parent)
+    origin = Origin(f"{path} line", np.array(lines))
+    return Table(str(path), columns, origin, path.parent, path=path, format="csv")
 
 
 def _find_header(file: TextIO, names: set[str], path: Path) -> tuple[str, int]:

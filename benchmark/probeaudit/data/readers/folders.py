@@ -1,39 +1,70 @@
-"""A folder of images. Its subfolders are the labels."""
+"""A folder of pictures or videos. Its subfolders are the labels."""
 
 import os
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
+from probeaudit.data.layout import (
+    Parts,
+    class_labels,
+    is_hidden,
+    is_picture_or_video,
+    without_annotations,
+)
 from probeaudit.data.table import Columns, Table
 from probeaudit.support.errors import InputError
 
 MAX_DEPTH = 32
-# Some of these cannot be decoded. They are listed so as to be refused rather than passed over.
-IMAGE_NAME = re.compile(
-    r"\.(a?png|arw|avif|bmp|cr[23]|dcm|dng|exr|gif|hdr|hei[cf]|j2k|jfif|jp2|jpe|jpe?g|jxl|mpo|nef"
-    r"|nii|p[bgnp]m|psd|qoi|svg|tga|tiff?|webp)$",
-    re.IGNORECASE,
-)
+_TEXT_SUFFIXES = (".txt", ".xml", ".json")
 
 
-def read_folder(folder: Path) -> Table:
-    files = list(_walk(str(folder), (), frozenset()))
-    images = sorted(parts for parts, is_image in files if is_image)
-    if not images:
-        raise InputError(f"{folder} is empty: it holds no images ({len(files):,} other files)")
-    columns = {"image": [os.sep.join(parts) for parts in images]}  # noqa: PTH118
-    # Loose images beside class folders are audited too, as a class of their own.
-    if any(len(parts) > 1 for parts in images):
-        columns["label"] = [parts[0] if len(parts) > 1 else "(no folder)" for parts in images]
-    defaults = Columns(image="image", label="label" if "label" in columns else None)
-    return Table(str(folder), columns, None, folder, defaults, len(files) - len(images))
+@dataclass(frozen=True)
+class Listing:
+    """The files under a folder, each as the parts of its relative path."""
+
+    folder: Path
+    pictures: list[Parts]
+    others: list[Parts]
+
+    @classmethod
+    def of(cls, folder: Path) -> "Listing":
+        listing = cls(folder, [], [])
+        for parts, is_picture in sorted(_walk(str(folder), (), frozenset())):
+            (listing.pictures if is_picture else listing.others).append(parts)
+        return listing
 
 
-def _walk(
-    folder: str, parents: tuple[str, ...], above: frozenset[Path]
-) -> Iterator[tuple[tuple[str, ...], bool]]:
-    """Each file's path in parts, and whether it is an image. A hidden folder counts as a file."""
+def read_folder(listing: Listing) -> Table:
+    folder = listing.folder
+    if not listing.pictures:
+        others = len(listing.others)
+        raise InputError(f"{folder} is empty: it holds no images ({others:,} other files)")
+    pictures = without_annotations(listing.pictures)
+    columns = {"image": [os.sep.join(parts) for parts in pictures]}  # noqa: PTH118
+    if labels := class_labels(pictures, folder.absolute().name):
+        columns["label"] = labels
+    return Table(
+        str(folder),
+        columns,
+        folder=folder,
+        defaults=Columns(image="image", label="label" if labels else None),
+        ignored_files=len(listing.others),
+        path=folder,
+        format="folder",
+        notes=masks_note(listing.pictures, pictures),
+    )
+
+
+def masks_note(found: Sequence[Parts], kept: Sequence[Parts]) -> tuple[str, ...]:
+    if len(found) == len(kept):
+        return ()
+    example = "/".join(min(set(found) - set(kept)))
+    return (f"masks and previews are not inputs: {len(found) - len(kept):,}, such as {example}",)
+
+
+def _walk(folder: str, parents: Parts, above: frozenset[Path]) -> Iterator[tuple[Parts, bool]]:
+    """Each file's path in parts, and whether it is a picture. A hidden folder counts as a file."""
     real = Path(folder).resolve()
     if real in above:
         raise InputError(f"{folder} links back to a folder that contains it")
@@ -42,20 +73,21 @@ def _walk(
     with os.scandir(folder) as entries:
         for entry in entries:
             parts = (*parents, entry.name)
-            if entry.name.startswith(".") or entry.name == "__MACOSX":
+            if is_hidden(entry.name):
                 yield parts, False
             elif entry.is_dir():
                 yield from _walk(entry.path, parts, above | {real})
-            elif IMAGE_NAME.search(entry.name):
+            elif is_picture_or_video(entry.name):
                 yield parts, True
             elif entry.is_symlink() and not entry.is_file():
                 raise InputError(f"{entry.path} is a link to something that is missing")
             else:
-                yield parts, entry.is_file() and _starts_like_an_image(entry.path)
+                may_be = entry.is_file() and not entry.name.endswith(_TEXT_SUFFIXES)
+                yield parts, may_be and _opens_as_a_picture(entry.path)
 
 
-def _starts_like_an_image(path: str) -> bool:
-    """An image with no suffix, or a wrong one, can leak like any other."""
+def _opens_as_a_picture(path: str) -> bool:
+    """A picture with no suffix, or a wrong one, can leak like any other."""
     from PIL import Image
 
     from probeaudit.data.pictures import FORMATS
