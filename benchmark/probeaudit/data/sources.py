@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 
 from probeaudit.data import layout, roots
-from probeaudit.data.readers import coco, naming, reader_for
+from probeaudit.data.readers import coco, reader_for
+from probeaudit.data.readers.common import naming
 from probeaudit.data.readers.episodes import as_episode
 from probeaudit.data.readers.folders import Listing, read_folder
-from probeaudit.data.table import Columns, Table, join
+from probeaudit.data.table import Columns, Subsets, Table, join
 from probeaudit.support.errors import InputError
 
 Opened = Table | dict[str, Table]
@@ -30,6 +31,8 @@ def open_set(source: Any, options: Columns) -> Table:
     opened = open_source(source, options)
     if isinstance(opened, Table):
         return opened
+    if isinstance(opened, Subsets):
+        return opened.whole
     named = [_with_set_name(table, name) for name, table in opened.items()]
     joined = join(str(source) if isinstance(source, str | os.PathLike) else "the sets", named)
     return replace(joined, path=Path(source)) if isinstance(source, str | os.PathLike) else joined

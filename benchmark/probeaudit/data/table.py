@@ -195,6 +195,14 @@ class Table:
         )
 
 
+class Subsets(dict[str, Table]):
+    """Sets that are chosen from a `whole`, which may have rows in none of them, or in two."""
+
+    def __init__(self, sets: Mapping[str, Table], whole: Table) -> None:
+        super().__init__(sets)
+        self.whole = whole
+
+
 class JoinedColumn:
     """One column of several tables, end to end. It is empty in a table that lacks it."""
 

@@ -31,7 +31,7 @@ from probeaudit.data.readers import (
     voc,
     yolo,
 )
-from probeaudit.support.errors import InputError
+from probeaudit.data.readers.common import naming
 
 # The first that accepts a source reads it.
 READERS: tuple[ModuleType, ...] = (
@@ -58,17 +58,3 @@ def reader_for(source: Any) -> ModuleType | None:
     """The reader of a path or an object, if there is one."""
     with naming(source):
         return next((reader for reader in READERS if reader.accepts(source)), None)
-
-
-@contextmanager
-def naming(source: Any) -> Iterator[None]:
-    """Turn a failure to read a file into an `InputError` that names the file."""
-    try:
-        yield
-    except Exception as error:  # Each format's library has its own exceptions for a damaged file.
-        if isinstance(error, InputError) or not isinstance(source, Path):
-            raise
-        if isinstance(error, UnicodeDecodeError):
-            raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8") from None
-        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-        raise InputError(f"cannot read {os.fspath(source)}: {cause[:500]}") from error

@@ -2,7 +2,8 @@
 
 import importlib
 import json
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -37,7 +38,8 @@ def import_extra(module: str, extra: str, source: Any) -> ModuleType:
 
 def read_text(path: Path) -> str:
     refuse_long_text(path)
-    return path.read_text(encoding="utf-8-sig")
+    with naming(path):
+        return path.read_text(encoding="utf-8-sig")
 
 
 def read_json(path: Path) -> Any:
@@ -84,3 +86,17 @@ def refuse_huge(what: Any, size: int) -> None:
             f"{what} is too large: it unpacks to over {MAX_ARRAY_BYTES // 2**30} GiB. "
             "Only frames, in .npy, HDF5 and Parquet files, are read a few at a time"
         )
+
+
+@contextmanager
+def naming(source: Any) -> Iterator[None]:
+    """Turn a failure to read a file into an `InputError` that names the file."""
+    try:
+        yield
+    except Exception as error:  # Each format's library has its own exceptions for a damaged file.
+        if isinstance(error, InputError) or not isinstance(source, Path):
+            raise
+        if isinstance(error, UnicodeDecodeError):
+            raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8") from None
+        cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"cannot read {source}: {cause[:500]}") from error

@@ -11,7 +11,7 @@ from probeaudit.data.layout import set_names
 from probeaudit.data.readers.arrays import ArrayFile, named_arrays
 from probeaudit.data.readers.common import is_file, refuse_huge, refuse_many_rows
 from probeaudit.data.readers.episodes import as_episode
-from probeaudit.data.table import Columns, Table, join, normalise_name
+from probeaudit.data.table import Columns, Subsets, Table, join, normalise_name
 from probeaudit.support.errors import InputError
 
 MAX_DEPTH = 32
@@ -110,11 +110,12 @@ def _sets(
         if missing := [name for name in names if name not in by_name]:
             raise InputError(f"{path}: the mask {mask} lists {missing[0]}, which is not there")
         members[mask] = [by_name[name] for name in names]
+    whole = replace(join(str(path), list(episodes.values())), path=path)
     if not (used := used or set_names(members)):
-        return replace(join(str(path), list(episodes.values())), path=path)
+        return whole
     sets = {name: replace(join(f"{path} {name}", members[name]), path=path) for name in used}
     listed = {table.name for name in used for table in members[name]}
     if left := len(episodes) - len(listed):
         note = f"{left:,} of its episodes are in none of {', '.join(used)}, and were not read"
         sets[used[0]] = sets[used[0]].with_note(note)
-    return sets
+    return Subsets(sets, whole)

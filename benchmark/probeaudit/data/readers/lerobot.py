@@ -9,10 +9,10 @@ import numpy as np
 
 from probeaudit.data.frames import Frames
 from probeaudit.data.readers import parquet
-from probeaudit.data.readers.common import choose_camera, read_json
+from probeaudit.data.readers.common import choose_camera, naming, read_json
 from probeaudit.data.readers.episodes import episode_digest
 from probeaudit.data.readers.video import Video
-from probeaudit.data.table import Columns, Origin, Table, join
+from probeaudit.data.table import Columns, Origin, Subsets, Table, join
 from probeaudit.support.errors import InputError
 
 
@@ -27,7 +27,11 @@ def read(root: Path, options: Columns) -> Table | dict[str, Table]:
     files = sorted((root / "data").rglob("*.parquet"))
     if not files:
         raise InputError(f"{root} is empty: it has no Parquet files in data")
-    table = join(str(root), [parquet.read(file, Columns()) for file in files])
+    pieces = []
+    for file in files:
+        with naming(file):
+            pieces.append(parquet.read(file, Columns()))
+    table = join(str(root), pieces)
     table = table.take(np.arange(table.length))
     if table.length != info.get("total_frames", table.length):
         raise InputError(f"{root} has {table.length:,} of its {info['total_frames']:,} frames")
@@ -63,7 +67,7 @@ def read(root: Path, options: Columns) -> Table | dict[str, Table]:
         start, stop = map(int, span.split(":"))
         rows = np.flatnonzero((ids >= start) & (ids < stop))
         sets[name] = replace(table.take(rows), name=f"{root} episodes {span}")
-    return sets
+    return Subsets(sets, table)
 
 
 def _digests(table: Table, image: str | None, observed: list[str], episodes: list[Any]) -> Any:

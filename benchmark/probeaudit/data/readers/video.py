@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -72,11 +73,15 @@ def expand_clips(table: Table, image: str) -> tuple[Table, NDArray | None]:
 
 @dataclass(frozen=True, eq=False)
 class Video:
-    """A video file, or one in an archive. Its frames are numbered in the order they are shown."""
+    """A video file, or one in an archive. Its frames are numbered in the order they are shown.
+
+    `stamps` has the time of each frame. `key_stamps` has those from which decoding can start, or
+    is None if the file does not record when its frames are shown, so that they must be counted.
+    """
 
     source: Any
     stamps: NDArray
-    key_stamps: NDArray
+    key_stamps: NDArray | None
     seconds_per_stamp: float
     frame_bytes: int
 
@@ -90,57 +95,52 @@ class Video:
         try:
             with _container(source) as (container, stream):
                 refuse_oversized(stream.height, stream.width)
-                packets = [
-                    (_stamp(p), p.is_keyframe, p.is_corrupt, p.is_discard)
-                    for p in container.demux(stream)
-                    if p.size
-                ]
-                declared, size = stream.frames, 3 * stream.height * stream.width
-                unit, is_counted = float(stream.time_base), "mov" in container.format.name
+                packets = _packets(container, stream)
+                unit, size = float(stream.time_base), 3 * stream.height * stream.width
+                is_reordered = container.format.name == "avi" and stream.codec_context.has_b_frames
+            if is_reordered or any(stamp is None for stamp, _, _ in packets):
+                with _container(source) as (container, stream):
+                    count = sum(1 for _ in container.decode(stream))
+                return cls(source, np.arange(count), None, unit, size)
         except (av.FFmpegError, OSError, InputError) as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"cannot read the video {name}: {cause}") from None
-        if not packets or any(p[2] for p in packets) or (is_counted and len(packets) < declared):
-            raise InputError(f"cannot read the video {name}: it is damaged or cut short")
-        keys = np.unique([stamp for stamp, is_key, _, _ in packets if is_key] or packets[0][0])
-        stamps = np.unique([stamp for stamp, _, _, is_hidden in packets if not is_hidden])
+        keys = np.unique([stamp for stamp, is_key, _ in packets if is_key] or packets[0][0])
+        stamps = np.unique([stamp for stamp, _, is_hidden in packets if not is_hidden])
         return cls(source, stamps[stamps >= keys[0]], keys, unit, size)
 
     def __len__(self) -> int:
         return len(self.stamps)
 
     def read(self, rows: Sequence[int]) -> Iterator[NDArray]:
+        if self.key_stamps is None:
+            return read_in_any_order(rows, self._count_to, self.frame_bytes)
+        return self._seek_to(rows, self.key_stamps)
+
+    def _count_to(self, rows: NDArray) -> list[NDArray]:
+        wanted = set(rows.tolist())
+        with _container(self.source) as (container, stream):
+            frames = enumerate(islice(container.decode(stream), rows[-1] + 1))
+            return [_pixels(frame) for row, frame in frames if row in wanted]
+
+    def _seek_to(self, rows: Sequence[int], keys: NDArray) -> Iterator[NDArray]:
         with _container(self.source) as (container, stream):
             decoded: Iterator[Any] = iter(())
-            position = None
+            last = None
 
             def read_sorted(wanted: NDArray) -> list[NDArray]:
-                nonlocal decoded, position
+                nonlocal decoded, last
                 frames = []
                 for stamp in self.stamps[wanted].tolist():
-                    key = np.searchsorted(self.key_stamps, stamp, "right") - 1
-                    if position is None or not self.key_stamps[key] <= position + 1 <= stamp:
-                        decoded = self._decode_from(container, stream, int(key), stamp)
-                    frame = next((f for f in decoded if _stamp(f) >= stamp), None)
-                    if frame is None or frame.is_corrupt or _stamp(frame) != stamp:
-                        raise InputError("the video is damaged there")
-                    position = stamp
-                    # A phone stores its frames sideways, with a turn that players apply.
-                    frames.append(np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90))
+                    earlier = keys[: np.searchsorted(keys, stamp, "right")]
+                    if last is None or not earlier[-1] <= last < stamp:
+                        decoded = _decode_from(container, stream, earlier, stamp)
+                    frame = next((frame for frame in decoded if frame.pts >= stamp), None)
+                    frames.append(_pixels(frame if frame and frame.pts == stamp else None))
+                    last = stamp
                 return frames
 
             yield from read_in_any_order(rows, read_sorted, self.frame_bytes)
-
-    def _decode_from(self, container: Any, stream: Any, key: int, stamp: int) -> Iterator[Any]:
-        """Frames from `stamp` or before. Some containers seek too far, so try earlier keys too."""
-        for start in [*self.key_stamps[key::-1][:3].tolist(), min(0, int(self.key_stamps[0]))]:
-            container.seek(start, stream=stream)
-            frames = container.decode(stream)
-            first = next(frames, None)
-            if first is not None and _stamp(first) <= stamp:
-                yield first
-                yield from frames
-                return
 
 
 @dataclass(frozen=True, eq=False)
@@ -178,9 +178,44 @@ class Animation:
         return read_in_any_order(rows, read_sorted, self.frame_bytes)
 
 
-def _stamp(item: Any) -> int:
-    """When a packet or a frame is shown. AVI files record only when it is decoded."""
-    return item.dts if item.pts is None else item.pts
+def _packets(container: Any, stream: Any) -> list[tuple[Any, bool, bool]]:
+    """For each packet of pictures: when it is shown, if it is a key frame, and if it is hidden."""
+    packets, end, is_damaged = [], 0.0, False
+    for packet in container.demux():
+        if not packet.size:
+            continue
+        end = max(
+            end, ((packet.pts or packet.dts or 0) + (packet.duration or 0)) * packet.time_base
+        )
+        if packet.stream.index == stream.index:
+            packets.append((packet.pts, packet.is_keyframe, packet.is_discard))
+            is_damaged |= packet.is_corrupt
+    # A file that is cut between two packets still states its whole length.
+    if container.format.name == "avi":
+        is_damaged |= end < 0.95 * (stream.frames - 2) * stream.time_base
+    elif container.format.name.startswith(("mov", "matroska")):
+        is_damaged |= end < 0.95 * (container.duration or 0) / 1e6 - 0.25
+    if is_damaged or not packets:
+        raise InputError("it is damaged or cut short")
+    return packets
+
+
+def _decode_from(container: Any, stream: Any, keys: NDArray, stamp: int) -> Iterator[Any]:
+    """Frames from `stamp` or before. Some containers seek too far, so try earlier keys too."""
+    for start in [*keys[::-1][:3].tolist(), min(0, int(keys[0]))]:
+        container.seek(start, stream=stream)
+        frames = container.decode(stream)
+        first = next(frames, None)
+        if first is not None and first.pts <= stamp:
+            return chain([first], frames)
+    return iter(())
+
+
+def _pixels(frame: Any) -> NDArray:
+    if frame is None or frame.is_corrupt:
+        raise InputError("the video is damaged there")
+    # A phone stores its frames sideways, with a turn that players apply.
+    return np.rot90(frame.to_ndarray(format="rgb24"), frame.rotation // 90)
 
 
 def _as_file(source: Any) -> Any:

@@ -1,5 +1,7 @@
 """Data sets collected with Minari's own collector."""
 
+import json
+
 import gymnasium
 import minari
 import numpy as np
@@ -63,3 +65,14 @@ def test_episode_ids_that_restart_are_no_leak(collect):
     result = audit(train, train.filter_episodes(lambda episode: episode.id == 2))
     assert result.check("group:episode").leaked == result.check("duplicates").leaked == 6
     assert np.ptp(split(train, test_size=0.25).rows["test"]) == 5
+
+
+@pytest.mark.parametrize("data_format", ["hdf5", "arrow"])
+def test_an_older_set_of_raw_frames_shares_its_episodes_with_a_jpeg_one(collect, here, data_format):
+    collect(dictionaries(), "old-v0", [0], jpeg_encoding=False, data_format=data_format)
+    metadata = here / "old-v0/data/metadata.json"
+    about = json.loads(metadata.read_text())
+    del about["jpeg_encoding"]
+    metadata.write_text(json.dumps(about))
+    result = audit("old-v0", collect(dictionaries(), "new-v0", [0], data_format=data_format))
+    assert result.check("group:episode").leaked == 6

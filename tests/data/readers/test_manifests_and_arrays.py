@@ -6,6 +6,8 @@ import pytest
 from probeaudit.audit import InputError, audit, read
 from probeaudit.data import frames
 from probeaudit.data.readers import common
+from probeaudit.data.reading import read_side
+from probeaudit.data.table import Columns
 
 CLEAN = "state,episode,split\na,1,train\nb,1,train\nb,2,test\nc,1,test\nd,3,test\n"
 COLUMNS = {"split": "split", "key": "state", "group": "episode"}
@@ -170,3 +172,74 @@ def test_a_file_that_claims_to_be_huge_is_refused_unread(here):
         file.create_dataset("frames", (2, 100_000, 100_000, 3), np.uint8, chunks=True)
     with pytest.raises(InputError, match="too large"):
         audit("d.h5", "d.h5")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+@pytest.mark.parametrize("categorical", [False, True])
+def test_a_repeated_string_counts_at_its_unpacked_size(here, monkeypatch, categorical, nested):
+    monkeypatch.setattr(common, "MAX_ARRAY_BYTES", 2**20)
+    notes = pd.Series([["x" * 10_000] if nested else "x" * 10_000] * 200)
+    notes = notes.astype("category") if categorical and not nested else notes
+    pd.DataFrame({"id": range(200), "note": notes}).to_parquet("m.parquet")
+    with pytest.raises(InputError, match="too large"):
+        read("m.parquet", key="id")
+
+
+def test_boxes_and_masks_are_not_taken_for_the_pictures(here, picture, encoded):
+    cells = [{"bytes": encoded(picture(0), "PNG"), "path": None}]
+    columns = {"boxes": [[[1, 2, 3, 4]]], "blob": [b"\0\1"], "mask": cells, "photo": cells}
+    pd.DataFrame(columns).to_parquet("m.parquet")
+    assert read_side("m.parquet", Columns()).parts.image == "photo"
+    assert audit("m.parquet", {"ids": {"blob": [b"\0\1"]}}, key="blob").check("duplicates").leaked
+
+
+def test_an_array_of_another_length_is_no_column(here, picture):
+    stack = np.array([picture(0), picture(1)])
+    np.savez("d.npz", frames=stack, id=[1, 2], classes=["a", "b", "c"], mean=picture(2))
+    side = read_side("d.npz", Columns(key="id"))
+    assert (list(side.table.columns), side.parts.image) == (["frames", "id"], "frames")
+    with pytest.raises(InputError, match="differ in their number of rows"):
+        read("d.npz", key="id", group="classes", image="frames")
+
+
+def test_hdf5_links_are_followed(here, picture):
+    with h5py.File("other.h5", "w") as file:
+        file["patient"] = [5, 6]
+    with h5py.File("d.h5", "w") as file:
+        file["raw/frames"] = [picture(0), picture(1)]
+        file["raw/loop"] = h5py.SoftLink("/")
+        file["latest"] = h5py.SoftLink("/raw")
+        file["patient"] = h5py.ExternalLink("other.h5", "/patient")
+        file["gone"] = h5py.SoftLink("/nowhere")
+    data = read("d.h5", group="patient")
+    assert (len(data.images), data.groups["patient"].tolist()) == (2, [5, 6])
+    assert "gone leads nowhere" in data.notes[0]
+    assert len(read("d.h5", image="latest/frames")) == 2
+
+
+def test_an_episode_in_two_masks_leaks_whole(here, picture, leaks, sizes):
+    with h5py.File("d.hdf5", "w") as file:
+        for demo in range(12):
+            for name in ("obs/front_image", "obs/wrist_image", "next_obs/front_image"):
+                file[f"data/demo_{demo}/{name}"] = [picture(3 * demo + n, 16) for n in range(3)]
+            file[f"data/demo_{demo}/actions"] = np.zeros((3, 2))
+        file["mask/train"] = np.array(["demo_0", "demo_10"], "S")
+        file["mask/valid"] = np.array(["demo_1", "demo_10"], "S")
+        file["mask/20_percent_train"] = np.array(["demo_0"], "S")
+    result = audit("d.hdf5")
+    assert sizes(result) == {"train": 6, "valid": 6}
+    assert leaks(result) == {"duplicates@valid": [3, 4, 5], "group:episode@valid": [3, 4, 5]}
+    notes = " ".join(result.pool.sets["train"].notes)
+    assert "obs/wrist_image" in notes
+    assert "9 of its episodes are in none" in notes
+    assert len(set(read("d.hdf5").groups["episode"])) == 12
+
+
+def test_episodes_with_no_pictures_are_known_by_their_states(here, leaks):
+    for name, starts in {"a.h5": (0, 10), "b.h5": (20, 10)}.items():
+        with h5py.File(name, "w") as file:
+            for index, start in enumerate(starts):
+                file[f"traj_{index}/obs"] = np.arange(start, start + 6.0).reshape(3, 2)
+                file[f"traj_{index}/actions"] = np.zeros(2)
+    rows = [3, 4, 5]
+    assert leaks(audit("a.h5", "b.h5")) == {"duplicates@b": rows, "group:episode@b": rows}
