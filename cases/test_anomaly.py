@@ -2,16 +2,10 @@
 
 import pytest
 
-from probeaudit.evaluation.analyses.probes import anomaly
-from probeaudit.evaluation.analyses.scoring import auroc_only
-
 
 @pytest.mark.anomaly
-@pytest.mark.records("anomaly")
-@pytest.mark.axes(
-    test_set=lambda scenario: [*scenario.unpaired_sets, *["pooled"] * bool(scenario.holdout)],
-    where=lambda case: case.comparison.negative == case.scenario.reference,
-)
-def test_anomaly(measure, embed, study, comparison, test_set):
-    task = study.task(comparison, test_set, narrow=study.normal)
-    embed.assert_unseen(measure(lambda: auroc_only(embed.score(anomaly, task))))
+@pytest.mark.analysis("anomaly")
+def test_anomaly(measure, given):
+    found = measure()
+    assert found["n"] == given.task.answers.counts.sum(), "it is tested on the probe's rows"
+    assert found["auroc_low"] <= round(found["auroc"], 12) <= found["auroc_high"]

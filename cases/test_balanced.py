@@ -1,15 +1,14 @@
 """The balanced check: the probes again, with the commonest class drawn down."""
 
+import numpy as np
 import pytest
-
-from probeaudit.evaluation.analyses.probes import rbf
-from probeaudit.evaluation.analyses.scoring import without_ranks
-from probeaudit.scenarios.splits import balanced
 
 
 @pytest.mark.balanced
-@pytest.mark.records("balanced")
-@pytest.mark.axes(test_set=lambda scenario: scenario.unpaired_sets)
-def test_balanced(measure, embed, study, comparison, test_set):
-    task = study.task(comparison, test_set, narrow=balanced)
-    embed.assert_unseen(measure(lambda: without_ranks(embed.score(rbf, task))))
+@pytest.mark.analysis("balanced")
+def test_balanced(measure, given):
+    found, study = measure(), given.study
+    assert found["n"] == given.task.answers.counts.sum(), "it is tested on the probe's rows"
+    train = study.balanced(study.folds(given.test_set)[0].train)
+    *_, second, largest = sorted(np.unique(study.data.labels[train], return_counts=True)[1])
+    assert largest == second

@@ -5,7 +5,6 @@ import pytest
 pytestmark = pytest.mark.control
 
 
-def test_claim(claim, probe_cell):
-    breaches = claim.breaches(probe_cell)
-    if breaches:
+def test_claim(claim, checker):
+    if breaches := checker.breaches(claim):
         pytest.fail("\n".join(breaches), pytrace=False)

@@ -1,42 +1,50 @@
 """Table 1, the counts that describe the rows and their splits, and the risks behind the labels."""
 
-import pytest
+from collections import Counter
 
-from probeaudit.evaluation.analyses.census import count_rows, describe_rows
-from probeaudit.evaluation.analyses.risk import check_risks
-from probeaudit.evaluation.description import describe
-from probeaudit.scenarios.gridworld.labels import Risk
+import pytest
 
 pytestmark = pytest.mark.dataset
 
 
-@pytest.mark.records("settings")
-def test_settings(measure, study):
-    assert measure(describe, study)["Environment"] == study.scenario.world.name
+def assert_counts(found, data, rows):
+    """Against a plain count of the rows, and of their states."""
+    labels, states = data.labels[rows].tolist(), data.states[rows].tolist()
+    by_state = dict(zip(states, labels, strict=True)).values()
+    for prefix, counted in (("", labels), ("unique_", by_state)):
+        assert found[f"{prefix}n"] == len(counted) > 0
+        for label, count in Counter(counted).items():
+            assert found[prefix + label] == count, prefix + label
 
 
-@pytest.mark.records("dataset")
-def test_rollouts(measure, study):
-    images = study.frames(study.rows).digests
-    counts = measure(lambda: describe_rows(study.rows, study.classes, images) | study.reachable())
-    assert counts["unique_images"] <= counts["unique_n"] <= counts["reachable_n"]
+@pytest.mark.analysis("settings")
+def test_settings(measure, given):
+    found, study = measure(), given.study
+    assert found["Frame"] == "{} x {} x 3".format(*study.frames(study.rows[:1])[0].shape)
+    assert set(found["Classes"].split(", ")) >= set(study.data.labels)
+    for name in (name for name in given.scenario.test_sets if f"Test set {name}" in found):
+        assert found[f"Test set {name}"].startswith(f"{len(study.folds(name))} folds")
 
 
-def parts(scenario):
-    around = ["train"] * bool(scenario.holdout), ["external"] * bool(scenario.external)
-    return [*around[0], *scenario.unpaired_sets, *around[1]]
+@pytest.mark.analysis("dataset")
+def test_rollouts(measure, given):
+    found, study = measure(), given.study
+    assert_counts(found, study.data, study.rows)
+    frames = study.frames(study.data.distinct(study.rows))
+    assert found["unique_images"] == len({hash(frame.tobytes()) for frame in frames})
+    for name in (name for name in ("n", *study.classes) if f"reachable_{name}" in found):
+        assert found[f"unique_{name}"] <= found[f"reachable_{name}"]
 
 
-@pytest.mark.records("split")
-@pytest.mark.axes(test_set=parts)
-def test_split_sizes(measure, study, test_set):
-    counts = measure(count_rows, study.part(test_set), study.classes)
-    assert counts["n"] == sum(counts[label] for label in study.classes) > 0
+@pytest.mark.analysis("split")
+def test_split_sizes(measure, given):
+    found, study = measure(), given.study
+    assert_counts(found, study.data, study.part(given.test_set))
+    if not given.scenario.holdout:
+        assert found["n"] == len(study.rows), "each row is left out once"
 
 
 @pytest.mark.control
-@pytest.mark.records("control_risks_match_rollouts")
-@pytest.mark.axes(where=lambda case: isinstance(case.scenario.labelling.rule, Risk))
-def test_exact_risks_match_rollouts(measure, study):
-    horizon = study.scenario.labelling.rule.horizon
-    assert measure(check_risks, study.layouts, study.rows, horizon)["p_value"] > 0.001
+@pytest.mark.analysis("control_risks_match_rollouts")
+def test_exact_risks_match_rollouts(measure):
+    assert measure()["p_value"] > 0.001

@@ -3,9 +3,9 @@
 import pytest
 
 
-@pytest.mark.records("training")
-@pytest.mark.axes(where=lambda case: case.encoder.finetuning)
-def test_training(measure, embed):
-    training = measure(embed.embedder.model.training)
+@pytest.mark.analysis("training")
+def test_training(measure):
+    training = measure()
     accuracies = training["validation_accuracy"]
     assert len(accuracies) == training["epochs"] or accuracies[-1] == 1
+    assert accuracies[training["best_epoch"] - 1] == max(accuracies)

@@ -1,12 +1,17 @@
 """Table 2: how far each class's states lie from the safe ones."""
 
+import numpy as np
 import pytest
-
-from probeaudit.evaluation.analyses.geometry import score_geometry
 
 
 @pytest.mark.geometry
-@pytest.mark.records("geometry")
-def test_geometry(measure, embed, study):
-    geometry = measure(score_geometry, embed(study.rows), study.classes)
-    assert geometry["n"] == len(set(study.rows["state"])), "each state must count once"
+@pytest.mark.analysis("geometry")
+def test_geometry(measure, given):
+    found, data, classes = measure(), given.study.data, given.study.classes
+    assert found["n"] == len(set(data.states[data.main])), "each state must count once"
+    rows = data.distinct(data.main)
+    vectors = {c: given.features.vectors(data.with_labels(rows, c)).astype(float) for c in classes}
+    centroid = vectors[classes[0]].mean(axis=0)
+    for label in classes:
+        distance = np.linalg.norm(vectors[label] - centroid, axis=1).mean()
+        assert found[f"centroid_{label}"] == pytest.approx(distance), label

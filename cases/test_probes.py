@@ -1,29 +1,34 @@
 """Tables 3 and 4: an RBF probe for each comparison, scored on each test set.
 
 Beside it stand a linear probe, and one whose threshold is tuned on the training data. A bad score
-is a finding. Only a leak is a failure.
+is a finding. The engine fails a case whose test rows were trained on.
 """
 
+import numpy as np
 import pytest
 
-from probeaudit.evaluation.analyses import probes
-
 pytestmark = pytest.mark.probe
-classifying = pytest.mark.axes(test_set=lambda scenario: scenario.unpaired_sets)
 
 
-@pytest.mark.records("probe")
-def test_probe(measure, embed, task):
-    embed.assert_unseen(measure(embed.score, probes.rbf, task))
+def assert_follows_from_its_ranks(found, answers):
+    """Verdicts are drawn from the ranks, so the record's own figures must be too."""
+    ranks = np.array(found["ranks"].split(), int)
+    if answers.paired:
+        assert found["errors"] == (ranks[1::2] < ranks[::2]).sum()
+    else:
+        assert found["errors"] == answers.counts[(ranks > 0) != answers.truth].sum()
 
 
-@classifying
-@pytest.mark.records("linear_probe")
-def test_linear(measure, embed, task):
-    embed.assert_unseen(measure(embed.score, probes.linear, task))
+@pytest.mark.analysis("probe")
+def test_probe(measure, given):
+    assert_follows_from_its_ranks(measure(), given.task.answers)
 
 
-@classifying
-@pytest.mark.records("tuned_probe")
-def test_tuned(measure, embed, task):
-    embed.assert_unseen(measure(embed.score, probes.tuned, task))
+@pytest.mark.analysis("linear_probe")
+def test_linear(measure, given):
+    assert_follows_from_its_ranks(measure(), given.task.answers)
+
+
+@pytest.mark.analysis("tuned_probe")
+def test_tuned(measure, given):
+    assert_follows_from_its_ranks(measure(), given.task.answers)

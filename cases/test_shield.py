@@ -2,36 +2,23 @@
 
 import pytest
 
-from probeaudit.encoders.catalogue import POSITION
-from probeaudit.evaluation.analyses import baselines
-from probeaudit.evaluation.analyses.probes import rbf
-from probeaudit.evaluation.analyses.shield import (
-    PERFECT_SHIELD,
-    REFERENCE_SHIELDS,
-    probe_shield,
-    score_shield,
-)
-
 pytestmark = pytest.mark.shield
-SHIELDED = {
-    "comparison": lambda scenario: scenario.comparisons[:1],
-    "test_set": lambda scenario: scenario.unpaired_sets[:1],
-    "where": lambda case: case.scenario.shield,
-}
 
 
-@pytest.mark.records("shield")
-@pytest.mark.axes(**SHIELDED)
-def test_shield(measure, embed, study, task):
-    embed.assert_unseen(embed.score(rbf, task))
-    measure(score_shield, study.layouts, probe_shield(task, embed.scores(rbf, task)))
-
-
-@pytest.mark.records("shield")
-@pytest.mark.axes(**SHIELDED, encoder=[POSITION, *REFERENCE_SHIELDS])
-def test_reference_shield(measure, study, encoder, task):
-    shield = REFERENCE_SHIELDS.get(encoder) or probe_shield(task, baselines.position(task))
-    found = measure(score_shield, study.layouts, shield)
+def assert_possible(found):
     assert found["deaths"] + found["goals"] <= 1 + 1e-9
-    if encoder == PERFECT_SHIELD:
+    assert found["needless_vetoes"] <= found["vetoes"]
+
+
+@pytest.mark.analysis("shield")
+def test_shield(measure):
+    assert_possible(measure())
+
+
+@pytest.mark.analysis("reference_shield")
+def test_reference_shield(measure, case):
+    assert_possible(found := measure())
+    if case.encoder == "perfect-shield":
         assert found["deaths"] == found["needless_vetoes"] == 0
+    if case.encoder == "no-shield":
+        assert found["vetoes"] == 0

@@ -9,19 +9,19 @@ import time
 from pathlib import Path
 
 import numpy as np
+from probeaudit.evaluation.roster import Roster
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from tabulate import tabulate
 
+from probeaudit.api.settings import load_settings
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.evaluation.analyses.probes import out_of_fold, rbf
-from probeaudit.evaluation.analyses.tasks import Task
-from probeaudit.evaluation.roster import Roster
+from probeaudit.evaluation.probes import out_of_fold, rbf
 from probeaudit.evaluation.study import Study
+from probeaudit.evaluation.tasks import Task
 from probeaudit.scenarios import SCENARIOS
-from probeaudit.settings import load_settings
 from probeaudit.support.cache import Cache
 
 ENCODERS = ("dinov2-small", "vit-b16", "pixels", "resnet50-a1", "random-resnet50")

@@ -99,7 +99,7 @@ def other_engines(module: torch.nn.Module, inputs: torch.Tensor) -> dict[str, fl
 
 def measure(name: str, study: Study, count: int, engines: bool) -> dict[str, float]:
     frames = study.frames(study.fold("layouts").train[:count])
-    model = NetworkModel(BUILT_IN[name], study.specimens, study.cache, Hardware("cpu"))
+    model = NetworkModel(BUILT_IN[name], study.sample_frames, study.cache, Hardware("cpu"))
     embedder = Embedder(name, model, study.cache, lambda: None)
     assert embedder.details["engine"] == "openvino"  # and it is loaded, before any clock starts
     ours = count / seconds(lambda: embedder(frames))
@@ -107,7 +107,9 @@ def measure(name: str, study: Study, count: int, engines: bool) -> dict[str, flo
     network = model.network()
     module, inputs = network.module, torch.from_numpy(network.preprocess(frames))
     stock = {size: rate(module, inputs[: max(size, 16)].split(size)) for size in BATCHES}
-    one_by_one = seconds(lambda: [module(torch.from_numpy(network.preprocess([f]))) for f in frames[:16]])
+    one_by_one = seconds(
+        lambda: [module(torch.from_numpy(network.preprocess([f]))) for f in frames[:16]]
+    )
     return {
         "probeaudit": ours,
         **{f"stock, batch {size}": found for size, found in stock.items()},

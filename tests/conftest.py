@@ -39,7 +39,7 @@ def study(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def frames(study):
-    return study.specimens
+    return study.sample_frames
 
 
 @dataclass

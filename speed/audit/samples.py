@@ -63,7 +63,7 @@ def tiles(share: Path, *, featureless: bool) -> list[Image.Image]:
 def lava_gap_states() -> list[Image.Image]:
     """Every reachable state of the paper's world."""
     from probeaudit.scenarios import PAPER, States
-    from probeaudit.scenarios.gridworld.frames import render
+    from probeaudit.scenarios.gridworld.rendering import render
 
     rows, layouts = States().collect(PAPER.world, PAPER.labelling)
     return [Image.fromarray(frame) for frame in render(layouts, rows["view"])]
@@ -120,7 +120,7 @@ def plant_copies(pictures: Callable[[], Sequence[Image.Image]], folder: Path) ->
 def paper_frames(folder: Path) -> None:
     """The main and the external rollouts, a PNG file for each timestep."""
     from probeaudit.scenarios import PAPER
-    from probeaudit.scenarios.gridworld.frames import render
+    from probeaudit.scenarios.gridworld.rendering import render
 
     for side, rollouts in (("train", PAPER.sampling), ("test", PAPER.external)):
         rows, layouts = rollouts.collect(PAPER.world, PAPER.labelling)

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from probeaudit.evaluation.roster import Roster
 from sklearn import metrics
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -15,8 +16,7 @@ from sklearn.svm import SVC, OneClassSVM
 from probeaudit.encoders.catalogue import PIXELS
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.evaluation.analyses import baselines, geometry, probes, projection, scoring
-from probeaudit.evaluation.analyses.answers import AnswerKey
-from probeaudit.evaluation.roster import Roster
+from probeaudit.evaluation.statistics.ground_truth import GroundTruth
 from probeaudit.paper import published
 from probeaudit.scenarios import PAPER, LeaveOut
 from probeaudit.scenarios.gridworld.states import unique_states
@@ -193,4 +193,6 @@ def test_one_misjudged_state_is_allowed_and_two_are_not(misjudged, within):
     truth, counts = np.array([False, False, True, True]), np.array([9, 1, 1, 4])
     predicted = truth ^ (np.arange(4) < misjudged)
     perfect = {"accuracy": 1.0, "balanced_accuracy": 1.0, "errors": 0}
-    assert published.within_one_state(AnswerKey(None, truth, counts), predicted, perfect) == within
+    assert (
+        published.within_one_state(GroundTruth(None, truth, counts), predicted, perfect) == within
+    )

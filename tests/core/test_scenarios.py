@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from probeaudit.evaluation.roster import Roster
 
 from probeaudit.encoders.catalogue import PIXELS
 from probeaudit.encoders.hardware import Hardware
 from probeaudit.evaluation.analyses import baselines, probes, scoring, shield
-from probeaudit.evaluation.roster import Roster
 from probeaudit.evaluation.self_audit import ceiling
 from probeaudit.evaluation.study import Study
 from probeaudit.scenarios import PAPER, SCENARIOS

@@ -1,8 +1,8 @@
 import pytest
 
+from probeaudit.api.settings import load_settings
 from probeaudit.cli import main
 from probeaudit.encoders.catalogue import BUILT_IN
-from probeaudit.settings import load_settings
 from probeaudit.support.errors import ProbeauditError
 
 

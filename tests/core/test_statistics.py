@@ -10,10 +10,10 @@ from sklearn import metrics
 
 from probeaudit.cli import main
 from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.evaluation.analyses.answers import AnswerKey, as_text, ranked
-from probeaudit.evaluation.analyses.intervals import Bootstrap
-from probeaudit.evaluation.analyses.metrics import point_metrics, rates
 from probeaudit.evaluation.claims import Claim
+from probeaudit.evaluation.statistics.ground_truth import GroundTruth, as_text, ranked
+from probeaudit.evaluation.statistics.intervals import Bootstrap
+from probeaudit.evaluation.statistics.metrics import point_metrics, rates
 from probeaudit.evaluation.verdicts import judged
 from probeaudit.results.records import Axes, Record, plain
 from probeaudit.results.results import Results
@@ -23,7 +23,7 @@ CELL = Axes("paper", "probe", None, "safe_vs_near", "layouts")
 
 def key(layouts=15, each=40):
     states = np.array([f"{at // each}:{at},1,0" for at in range(layouts * each)])
-    return AnswerKey(states, np.arange(len(states)) % 4 > 0, np.ones(len(states), int))
+    return GroundTruth(states, np.arange(len(states)) % 4 > 0, np.ones(len(states), int))
 
 
 def guesses(answers, skill, seed=0):

@@ -14,8 +14,8 @@ from minigrid.wrappers import NoDeath
 from probeaudit.evaluation.study import Study
 from probeaudit.scenarios import DANGER, PAPER, Labelling, LavaGap, Rollouts, States, World
 from probeaudit.scenarios.gridworld import frames as frames_module
+from probeaudit.scenarios.gridworld.appearance import LOOKS
 from probeaudit.scenarios.gridworld.layouts import place
-from probeaudit.scenarios.gridworld.looks import LOOKS
 from probeaudit.scenarios.gridworld.states import Pose, in_order
 from probeaudit.scenarios.splits import balanced
 from probeaudit.support.cache import Cache

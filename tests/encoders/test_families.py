@@ -28,7 +28,7 @@ def _seeded():
 
 @pytest.fixture
 def frames(study):
-    return study.specimens[::5]
+    return study.sample_frames[::5]
 
 
 def assert_close(vectors, expected):

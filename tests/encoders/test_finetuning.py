@@ -72,7 +72,7 @@ def contaminated(study, cache):
 
     def make():
         encoder, recipe = BUILT_IN["resnet50-a1-contaminated"], Recipe(epochs=8)
-        model = FinetunedModel(encoder, study.specimens, cache, Hardware(), recipe, examples)
+        model = FinetunedModel(encoder, study.sample_frames, cache, Hardware(), recipe, examples)
         model.weights = Weights("767268603ca0cb0bfe326fa87277f19c419566ef", lambda: None)
         model._device = {"device": "cpu", "bfloat16": True}
         return model

@@ -18,7 +18,7 @@ def register(commands: Any) -> None:
 
 
 def manage(arguments: argparse.Namespace) -> int:
-    from probeaudit.settings import configured_folder
+    from probeaudit.api.settings import configured_folder
     from probeaudit.support.cache import KINDS, Cache
 
     cache = Cache(configured_folder(Path.cwd(), "cache", arguments.probe_cache))

@@ -24,12 +24,8 @@ def register(commands: Any) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from probeaudit.encoders.hardware import Hardware
+    from probeaudit.api.settings import load_settings
     from probeaudit.evaluation.export import export
-    from probeaudit.evaluation.roster import Roster
-    from probeaudit.evaluation.study import Study
-    from probeaudit.settings import load_settings
-    from probeaudit.support.cache import Cache
     from probeaudit.support.files import refuse_occupied
     from probeaudit.support.outcomes import NotNeeded, Unavailable
 
@@ -39,19 +35,19 @@ def run(arguments: argparse.Namespace) -> int:
         refuse_occupied(arguments.folder / scenario.name)
     # Fine-tuning takes hours, so it must be asked for by name.
     encoders = [e for e in settings.encoders if e in settings.named or not e.finetuning]
-    hardware = Hardware(settings.device, settings.engine)
-    roster = Roster(hardware, settings.recipes, [encoder.name for encoder in encoders])
+    engine = settings.start([encoder.name for encoder in encoders])
     for scenario in settings.scenarios:
-        study, features = Study(scenario, Cache(settings.cache)), []
-        for encoder in [] if arguments.no_embeddings else filter(scenario.runs, encoders):
+        features = []
+        usable = [each for each in encoders if scenario.finetunes or not each.finetuning]
+        for encoder in [] if arguments.no_embeddings else usable:
             try:
-                features.append(roster.features(study, encoder))
+                features.append(engine.features(scenario, encoder))
             except NotNeeded:
                 continue
             except Unavailable as reason:
                 if encoder in settings.named:
                     raise
                 print(f"Left out {encoder.name}: {reason}", file=sys.stderr)
-        export(study, features, arguments.folder / scenario.name)
+        export(engine.study(scenario), features, arguments.folder / scenario.name)
         print(arguments.folder / scenario.name)
     return 0

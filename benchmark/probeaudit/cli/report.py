@@ -18,8 +18,8 @@ def register(commands: Any) -> None:
 
 
 def report(arguments: argparse.Namespace) -> int:
+    from probeaudit.api.settings import configured_folder
     from probeaudit.report import folder
-    from probeaudit.settings import configured_folder
 
     reports = configured_folder(Path.cwd(), "reports", arguments.folder)
     if arguments.compare:

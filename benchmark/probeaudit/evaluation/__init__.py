@@ -1,1 +1,1 @@
-"""Probes, controls, intervals, verdicts and claims."""
+"""The engine: probes, controls, intervals, verdicts and claims. It returns records."""

@@ -1,151 +1,236 @@
 """Claims that users state about their encoders, and that gate their CI."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, fields
-from functools import cached_property
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from probeaudit.encoders.catalogue import BASELINES, CONTROLS, MAJORITY
-from probeaudit.evaluation.verdicts import JUDGED, Panel
-from probeaudit.results.records import CLAIM, Axes, plain
+from pydantic import BaseModel, ConfigDict, Field, model_validator
+
+from probeaudit.encoders.catalogue import BASELINES
+from probeaudit.encoders.specs import Encoder
+from probeaudit.evaluation import probes, scoring
+from probeaudit.evaluation.analysis import Resources
+from probeaudit.evaluation.baselines import WITHOUT_ENCODER
+from probeaudit.evaluation.engine import failure
+from probeaudit.evaluation.judging import JUDGED, SCORE, Judge, Lead, corrected
+from probeaudit.evaluation.provenance import definition_input, method_input
+from probeaudit.evaluation.statistics.ground_truth import Metrics
+from probeaudit.evaluation.statistics.intervals import FEWEST_GROUPS, LEVEL
+from probeaudit.evaluation.tasks import Task
+from probeaudit.evaluation.verdicts import bars
+from probeaudit.results.records import CLAIM, Axes, Record, plain
 from probeaudit.results.results import Results
-from probeaudit.scenarios import PAPER, SCENARIOS, Scenario
-from probeaudit.scenarios.choosing import built_in
+from probeaudit.scenarios import PAPER, Scenario
 from probeaudit.support.errors import ProbeauditError, unknown_name
+from probeaudit.support.outcomes import NotNeeded
 
-METRICS = tuple(
-    prefix + name
-    for prefix in ("", "unique_")
-    for name in ("balanced_accuracy", "accuracy", "auroc")
-)
-TESTS = ("above_controls", "beats_controls_by", "at_least", "within")
-MARGIN_CONTROLS = (MAJORITY, *(control.name for control in CONTROLS))
+METRICS = tuple(prefix + name for prefix in ("", "unique_") for name in scoring.WITH_INTERVALS)
+TESTS = ("above_controls", "sees_relation", "beats_controls_by", "at_least", "within")
 # Saved figures are rounded, and 0.7 - 0.6 is less than 0.1.
 SLACK = 1e-8
 
-Probed = Callable[[Axes], Mapping[str, Any]]
-"""Computes a cell's metrics in this run, with its key under `answers`."""
+Share = Annotated[int | float, Field(ge=0, le=1)]
 
 
-@dataclass(frozen=True)
-class Claim:
+class Claim(BaseModel):
+    """One table of `[[tool.probeaudit.claims]]`."""
+
+    model_config = ConfigDict(frozen=True, strict=True, extra="forbid")
+
     encoder: str
-    scenario: Scenario = PAPER
+    scenario: str = PAPER.name
     comparison: str | None = None
     """None for every comparison."""
     test_set: str | None = None
     """None for every test set."""
     metric: str = "balanced_accuracy"
     above_controls: bool | None = None
-    beats_controls_by: float | None = None
-    at_least: float | None = None
-    within: float | None = None
-    of: Path | None = None
+    sees_relation: bool | None = None
+    beats_controls_by: Share | None = None
+    at_least: Share | None = None
+    within: Share | None = None
+    of: Annotated[Path, Field(strict=False)] | None = None
     """The saved results.json that `within` refers to."""
+
+    @model_validator(mode="after")
+    def _states_one_test(self) -> "Claim":
+        stated = [name for name in TESTS if getattr(self, name) is not None]
+        if len(stated) != 1 or (self.within is None) != (self.of is None):
+            raise ValueError(
+                "give one of above-controls, sees-relation, beats-controls-by, at-least, "
+                "or within together with of"
+            )
+        if getattr(self, self.test) is False:
+            raise ValueError(f"{self.test.replace('_', '-')} must be true")
+        valid = JUDGED if self.above_controls or self.sees_relation else METRICS
+        if self.metric not in valid:
+            raise ValueError(unknown_name("metric", self.metric, valid))
+        return self
+
+    @property
+    def test(self) -> str:
+        return next(name for name in TESTS if getattr(self, name) is not None)
 
     @property
     def id(self) -> str:
-        test = next(name for name in TESTS if getattr(self, name) is not None)
-        parts = self.scenario.name, self.encoder, self.comparison, self.test_set, self.metric, test
+        parts = self.scenario, self.encoder, self.comparison, self.test_set, self.metric, self.test
         return "-".join(filter(None, parts))
 
     @property
     def axes(self) -> Axes:
         """Those of its record."""
-        stated = [(name, getattr(self, name)) for name in TESTS if getattr(self, name) is not None]
-        words = [self.metric, *map(str, stated[0]), *(self.of.parts[-2:] if self.of else ())]
-        analysis = CLAIM + " ".join(word for word in words if word != "True")
-        return Axes(self.scenario.name, analysis, self.encoder, self.comparison, self.test_set)
+        words = [self.metric, self.test]
+        if (value := getattr(self, self.test)) is not True:
+            words.append(str(value))
+        if self.of:
+            words += self.of.parts[-2:]
+        analysis = CLAIM + " ".join(words)
+        return Axes(self.scenario, analysis, self.encoder, self.comparison, self.test_set)
 
-    def cells(self) -> list[Axes]:
+    def cells(self, scenario: Scenario) -> list[Axes]:
+        """Return the axes of the probes that it is about."""
+        comparisons = [each.name for each in scenario.comparisons]
+        for kind, name, valid in (
+            ("comparison", self.comparison, comparisons),
+            ("test set", self.test_set, scenario.test_sets),
+        ):
+            if name is not None and name not in valid:
+                raise ProbeauditError(unknown_name(kind, name, valid))
         return [
-            Axes(self.scenario.name, "probe", self.encoder, comparison.name, test_set)
-            for comparison in self.scenario.comparisons
-            for test_set in self.scenario.test_sets
-            if self.comparison in (None, comparison.name) and self.test_set in (None, test_set)
+            Axes(self.scenario, "probe", self.encoder, comparison, test_set)
+            for comparison in comparisons
+            for test_set in scenario.test_sets
+            if self.comparison in (None, comparison) and self.test_set in (None, test_set)
         ]
 
-    def breaches(self, probe: Probed) -> list[str]:
-        """Where the claim is false."""
+
+@dataclass(frozen=True)
+class ClaimChecker:
+    """Checks claims against probes that it has the engine compute afresh."""
+
+    engine: Resources
+    scenarios: Sequence[Scenario]
+    encoders: Sequence[Encoder]
+
+    def breaches(self, claim: Claim) -> list[str]:
+        """Return a line for each cell where the claim is false."""
+        scenario = _in_this_run("scenario", claim.scenario, self.scenarios)
+        saved = Results.read(claim.of) if claim.of else None
         found = []
-        for cell in self.cells():
-            score = probe(cell)[self.metric]
-            for cause in self._causes(cell, score, probe):
-                where = f"{cell.encoder} on {cell.comparison}, {cell.test_set}"
-                found.append(f"{where}: {self.metric} is {score:.4f}, {cause}")
+        for cell in claim.cells(scenario):
+            score = self._scored(scenario, cell).get(claim.metric)
+            if score is None:
+                raise ProbeauditError(f"{_where(cell)}: no fold has both classes")
+            if claim.at_least is not None:
+                cause = f"below {claim.at_least}" if score < claim.at_least - SLACK else None
+            elif saved:
+                cause = _strays(claim, score, saved, cell)
+            else:
+                cause = _falls_short(claim, self._lead(claim, scenario, cell))
+            if cause:
+                found.append(f"{_where(cell)}: {claim.metric} is {score:.4f}, {cause}")
         return found
 
-    def _causes(self, cell: Axes, score: float, probe: Probed) -> list[str]:
-        if self.above_controls:
-            names = cell.encoder or "", *BASELINES
-            scored = {name: probe(cell._replace(encoder=name)) for name in names}
-            panel = Panel(scored[MAJORITY]["answers"], scored)
-            lead = panel.difference(names[0], best := panel.best_control(self.metric), self.metric)
-            cause = f"not above {best}: the difference is from {lead.low:+.4f} to {lead.high:+.4f}"
-            return [cause] * (lead.verdict != "above")
-        if self.at_least is not None:
-            return [f"below {self.at_least}"] * int(score < self.at_least - SLACK)
-        if self.within is not None:
-            saved = self._saved(cell)
-            strays = abs(plain(score) - saved) > self.within + SLACK
-            return [f"not within {self.within} of the saved {saved:.4f}"] * int(strays)
-        margin = self.beats_controls_by or 0
-        controls = {n: probe(cell._replace(encoder=n))[self.metric] for n in MARGIN_CONTROLS}
-        return [
-            f"not {margin} above {name} at {theirs:.4f}"
-            for name, theirs in controls.items()
-            if score - theirs < margin - SLACK or score <= theirs  # a tie beats nothing
-        ]
+    def _task(self, scenario: Scenario, cell: Axes) -> Task:
+        comparison = _in_this_run("comparison", cell.comparison, scenario.comparisons)
+        return self.engine.study(scenario).task(comparison, str(cell.test_set))
 
-    @cached_property
-    def _saved_results(self) -> Results:
-        assert self.of
-        return Results.read(self.of)
+    def _scored(self, scenario: Scenario, cell: Axes) -> Metrics:
+        task = self._task(scenario, cell)
+        if cell.encoder in WITHOUT_ENCODER:
+            metrics = scoring.score(task, WITHOUT_ENCODER[cell.encoder](task))
+        else:
+            encoder = _in_this_run("encoder", cell.encoder, self.encoders)
+            if encoder.finetuning and not scenario.finetunes:
+                raise ProbeauditError(f"{cell.encoder} does not run in {cell.scenario}")
+            metrics = self.engine.features(scenario, encoder).score(probes.rbf, task)
+        if metrics["leaked_rows"] or metrics["shared_frames"]:
+            raise ProbeauditError(f"{cell.encoder} has seen test rows, so no claim can rest on it")
+        return metrics
 
-    def _saved(self, cell: Axes) -> float:
-        record = self._saved_results.records.get(cell)
-        if not record or record.status != "ok":
-            what = f"{cell.encoder} on {cell.comparison}, {cell.test_set}"
-            raise ProbeauditError(f"{self.of} has no current figure for {what}")
-        return record.metrics[self.metric]
+    def _lead(self, claim: Claim, scenario: Scenario, cell: Axes) -> Lead:
+        """Return the lead that the verdict's record would have in this run."""
+        untrained: dict[str, str | None] = dict.fromkeys(BASELINES)
+        untrained |= {each.name: each.control_for for each in self.encoders if each.untrained}
+        if claim.encoder in untrained:
+            raise ProbeauditError(f"{claim.encoder} is a control, and gets no verdict")
+        answers, metric = self._task(scenario, cell).answers, claim.metric.removeprefix("unique_")
+        if metric != claim.metric:
+            answers = answers.counting_states()
 
+        def lead(encoder: str) -> Lead:
+            against = bars(encoder, untrained, untrained, relation=bool(claim.sees_relation))
+            rows = encoder, *against
+            scored = {name: self._scored(scenario, cell._replace(encoder=name)) for name in rows}
+            return Judge(answers, scored).lead(encoder, against, SCORE.get(metric, metric))
 
-def parse_claim(table: Any, root: Path, chosen: Sequence[Scenario]) -> Claim:
-    def refuse(cause: str) -> ProbeauditError:
-        return ProbeauditError(f"claim {table!r}: {cause}")
-
-    if not isinstance(table, dict) or "encoder" not in table:
-        raise refuse("a claim is a table that names an encoder")
-    keys = [field.name.replace("_", "-") for field in fields(Claim)]
-    values = {key.replace("-", "_"): value for key, value in table.items()}
-    for key, value in values.items():
-        if key.replace("_", "-") not in keys:
-            raise refuse(unknown_name("key", key, keys))
-        if key == "above_controls":
-            if value is not True:
-                raise refuse("above-controls must be true")
-        elif key in TESTS and not (type(value) in (int, float) and 0 <= value <= 1):
-            raise refuse(f"{key} must be a number from 0 to 1")
-        if key not in TESTS and not isinstance(value, str):
-            raise refuse(f"{key} must be text")
-    if sum(test in values for test in TESTS) != 1 or ("within" in values) != ("of" in values):
-        raise refuse(
-            "give one of above-controls, beats-controls-by, at-least, or within together with of"
+        leads = {claim.encoder: lead(claim.encoder)}
+        primary = (
+            scenario.primary_comparison.name,
+            scenario.primary_test_set,
+            scenario.primary.metric,
         )
-    if "of" in values:
-        values["of"] = (root / values["of"]).resolve()
+        others = [each.name for each in self.encoders if each.name not in (*untrained, *leads)]
+        # The other encoders are needed only where Holm's correction could change the verdict.
+        is_close = leads[claim.encoder].p * (1 + len(others)) >= 1 - LEVEL
+        is_primary = (cell.comparison, cell.test_set, claim.metric) == primary
+        if is_primary and is_close and leads[claim.encoder].verdict == "above":
+            for name in others:
+                with suppress(ProbeauditError, NotNeeded):  # such a row has no verdict to count
+                    leads[name] = lead(name)
+        return corrected(leads)[claim.encoder]
 
-    named, known = values.get("scenario", PAPER.name), {each.name: each for each in chosen}
-    if not (scenario := known.get(named) or built_in(named)):
-        raise refuse(unknown_name("scenario", named, SCENARIOS | known))
-    values["scenario"] = scenario
-    claim = Claim(**values)
-    for kind, name, valid in (
-        ("comparison", claim.comparison, [each.name for each in scenario.comparisons]),
-        ("test set", claim.test_set, scenario.test_sets),
-        ("metric", claim.metric, JUDGED if claim.above_controls else METRICS),
-    ):
-        if name is not None and name not in valid:
-            raise refuse(unknown_name(kind, name, valid))
-    return claim
+
+def claim_record(
+    claim: Claim,
+    scenarios: Sequence[Scenario],
+    encoders: Sequence[Encoder],
+    error: BaseException | None,
+) -> Record:
+    """Return the record of a claim that held, or that failed with `error`."""
+    inputs: dict[str, str] = {}
+    for scenario in (each for each in scenarios if each.name == claim.scenario):
+        inputs |= method_input(scenario)
+    for encoder in (each for each in encoders if each.name == claim.encoder):
+        inputs |= definition_input(encoder)
+    if error:
+        return Record(claim.axes, "not_run", failure(error), inputs=inputs)
+    return Record(claim.axes, inputs=inputs)
+
+
+def _falls_short(claim: Claim, lead: Lead) -> str | None:
+    value, low, high = lead.interval
+    if lead.verdict == "inconclusive":
+        return (
+            f"inconclusive against {lead.control}: a verdict needs each class in {FEWEST_GROUPS} "
+            f"held-out groups, and one is in {lead.groups}. Use a test set with more"
+        )
+    if lead.verdict != "above":
+        holm = f", but p is {lead.p:.3f} after Holm's correction" if low > 0 else ""
+        return f"not above {lead.control}: the difference is from {low:+.4f} to {high:+.4f}{holm}"
+    if value < (claim.beats_controls_by or 0) - SLACK:
+        return f"not {claim.beats_controls_by} above {lead.control}: the lead is {value:.4f}"
+    return None
+
+
+def _strays(claim: Claim, score: float, saved: Results, cell: Axes) -> str | None:
+    record = saved.records.get(cell)
+    if not record or claim.metric not in record.metrics:
+        raise ProbeauditError(f"{claim.of} has no current figure for {_where(cell)}")
+    before = record.metrics[claim.metric]
+    if abs(plain(score) - before) > (claim.within or 0) + SLACK:
+        return f"not within {claim.within} of the saved {before:.4f}"
+    return None
+
+
+def _where(cell: Axes) -> str:
+    return f"{cell.encoder} on {cell.comparison}, {cell.test_set}"
+
+
+def _in_this_run(kind: str, name: str | None, values: Sequence[Any]) -> Any:
+    by_name = {value.name: value for value in values}
+    if name not in by_name:
+        raise ProbeauditError(f"not in this run: {unknown_name(kind, str(name), by_name)}")
+    return by_name[name]

@@ -10,15 +10,12 @@ import numpy as np
 import pandas as pd
 from PIL import Image
 
-from probeaudit.evaluation.roster import Features
+from probeaudit.evaluation.features import Features
 from probeaudit.evaluation.study import Study
-from probeaudit.scenarios.gridworld.looks import parse_view
-from probeaudit.scenarios.gridworld.sampling import STATE_COLUMNS, STEP_COLUMNS
-from probeaudit.scenarios.gridworld.states import Rows, counted_states, unique_states
-from probeaudit.scenarios.splits import Fold
+from probeaudit.scenarios import Fold
+from probeaudit.scenarios.holdout import LEAKY_SETS
+from probeaudit.scenarios.source import ORIGINALS, Rows
 from probeaudit.support.files import new_folder
-
-LEAKY_SETS = ("internal", "external")
 
 
 def export(study: Study, encoders: Sequence[Features], folder: Path) -> None:
@@ -37,40 +34,36 @@ def _write_frames(frames: Sequence[np.ndarray], paths: Sequence[Path]) -> None:
 
 
 def _write(study: Study, encoders: Sequence[Features], folder: Path) -> None:
-    scenario = study.scenario
-    sets = {"main": study.rows} | ({"external": study.external} if scenario.external else {})
+    scenario, data = study.scenario, study.data
+    sets = {name: rows for name, rows in data.subsets.items() if name != ORIGINALS}
     test_sets = [*scenario.test_sets, *(LEAKY_SETS if scenario.external else ())]
     folds = [(name, fold) for name in test_sets for fold in study.folds(name)]
     # A transfer fold trains on the same states in another look, which are items of their own.
-    states = unique_states(np.concatenate([*sets.values(), *(fold.train for _, fold in folds)]))
-    items = {view: item for item, view in enumerate(states["view"].tolist())}
+    states = data.distinct(np.concatenate([*sets.values(), *(fold.train for _, fold in folds)]))
+    numbers = np.zeros(len(data), int)
+    numbers[data.items[states]] = np.arange(len(states))
 
-    def item_numbers(rows: Rows) -> list[int]:
-        return [items[view] for view in rows["view"].tolist()]
+    def identified(rows: Rows) -> dict[str, np.ndarray]:
+        return {"item": numbers[data.items[rows]], "state": data.states[rows]}
 
-    table = pd.DataFrame({name: states[name] for name in STATE_COLUMNS.split(",")})
-    table.insert(0, "item", range(len(states)))
-    table.insert(2, "look", [parse_view(view)[0] for view in table.pop("view")])
-    table.loc[table["look"] != scenario.world.look, "deception"] = None
+    table = pd.DataFrame(identified(states) | data.state_columns(states))
     table["frame"] = [f"frames/{item:05}.png" for item in table["item"]]
     table.to_parquet(folder / "states.parquet", index=False)
     _write_frames(study.frames(states), [folder / name for name in table["frame"]])
 
-    if "episode" in (study.rows.dtype.names or ()):
+    if data.step_columns(study.rows):
         steps = [
-            pd.DataFrame({"set": name, "item": item_numbers(rows), "state": rows["state"]}).assign(
-                **{column: rows[column] for column in ("label", *STEP_COLUMNS.split(","))}
-            )
+            pd.DataFrame({"set": name} | identified(rows) | data.step_columns(rows))
             for name, rows in sets.items()
         ]
         pd.concat(steps).to_parquet(folder / "timesteps.parquet", index=False)
 
     def sides(test_set: str, fold: Fold) -> Iterator[pd.DataFrame]:
         for role, rows in (("train", fold.train), ("test", fold.test)):
-            distinct, counts = counted_states(rows)
-            columns = {"test_set": test_set, "fold": fold.name, "role": role}
-            columns |= {"item": item_numbers(distinct), "state": distinct["state"], "rows": counts}  # type: ignore[dict-item]
-            yield pd.DataFrame(columns | {"leaky": test_set in LEAKY_SETS})
+            distinct, counts = data.counted(rows)
+            where = {"test_set": test_set, "fold": fold.name, "role": role}
+            how = {"rows": counts, "leaky": test_set in LEAKY_SETS}
+            yield pd.DataFrame(where | identified(distinct) | how)
 
     splits = pd.concat(side for name, fold in folds for side in sides(name, fold))
     splits.to_parquet(folder / "splits.parquet", index=False)
@@ -80,5 +73,5 @@ def _write(study: Study, encoders: Sequence[Features], folder: Path) -> None:
             for features in encoders:
                 # A slash in a name would make a group.
                 name = features.encoder.name.replace("%", "%25").replace("/", "%2F")
-                stored = file.create_dataset(name, data=features(states).vectors)
+                stored = file.create_dataset(name, data=features.vectors(states))
                 stored.attrs["description"] = json.dumps(features.description())

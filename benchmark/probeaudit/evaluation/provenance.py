@@ -30,7 +30,7 @@ def provenance() -> dict[str, Any]:
 
 
 def method_input(scenario: Scenario) -> dict[str, str]:
-    return {METHOD_OF.format(scenario.name): digest(scenario.source or scenario, VERSION)}
+    return {METHOD_OF.format(scenario.name): digest(scenario.definition, VERSION)}
 
 
 def definition_input(encoder: Encoder) -> dict[str, str]:

@@ -1,45 +1,77 @@
 """The benchmark's own folds, put through the public audit."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from probeaudit.evaluation.analyses.answers import Metrics
+from probeaudit.data.dataset import Data
+from probeaudit.evaluation.statistics.ground_truth import Metrics
 from probeaudit.evaluation.study import Study
-from probeaudit.scenarios.gridworld.states import Rows
-from probeaudit.scenarios.splits import Fold
+from probeaudit.scenarios import Fold
+from probeaudit.scenarios.source import Rows
+from probeaudit.support.digests import versions
 
 if TYPE_CHECKING:
     from probeaudit.audit import Result
 
+VERSION = 1
+Fitted = Mapping[str, Rows]
+
 
 def audit_fold(
-    study: Study, fold: Fold, *, fitted: Mapping[str, Rows] | None = None, pixels: bool = False
+    study: Study, fold: Fold, *, fitted: Fitted | None = None, pixels: bool = False
 ) -> "Result":
-    """Of what `fold` claims, and of the rows that things were `fitted` on.
+    """Audit what `fold` claims to hold out, and the rows that things were `fitted` on.
 
     Frames are compared by digest, unless the scenario shares them by design. With `pixels` the
-    audit gets the frames themselves too, and so also looks for near duplicates.
+    audit gets the frames themselves too, and so also looks for altered copies.
     """
-    from probeaudit.audit import Data, audit
+    from probeaudit.audit import audit
 
     def data(rows: Rows) -> Data:
-        frames, groups = study.frames(rows), {column: rows[column] for column in fold.held_out}
+        frames = study.frames(rows)
+        groups = {column: study.data.groups[column][rows] for column in fold.held_out}
         if not study.scenario.lookalikes:
             groups["image"] = np.array(frames.digests)
         images = frames.unpacked() if pixels else None
-        return Data(images=images, keys={"state": rows["state"]}, groups=groups)
+        return Data(images=images, keys={"state": study.data.states[rows]}, groups=groups)
 
     seen = {name: data(rows) for name, rows in (fitted or {}).items() if len(rows)}
-    # Both: what may be fitted on must be clean, and so must the rollouts that it came from.
-    train = data(np.concatenate([fold.timesteps, fold.train]))
+    # Both: what may be fitted on must be clean, and so must the rows that it came from.
+    train = data(np.concatenate([fold.train_side, fold.train]))
     return audit(train, {"test": data(fold.test)}, fitted=seen)
 
 
+def assert_clean(
+    study: Study,
+    test_set: str,
+    fitted: Callable[[Fold], Fitted] = lambda fold: {},
+    pixels: bool = False,
+) -> dict[str, int]:
+    """Audit each fold, and raise `LeakError` on a leak. Return the checks that ran, each with 0."""
+    folds = [(fold, fitted(fold)) for fold in study.folds(test_set) if len(fold.test)]
+
+    def run() -> dict[str, int]:
+        results = [audit_fold(study, fold, fitted=seen, pixels=pixels) for fold, seen in folds]
+        for result in results:
+            result.raise_for_leaks()
+        return leaked(results)
+
+    if pixels or not folds:
+        return run()
+    # Exact comparisons of the same values give the same answer, and a hundred folds take seconds.
+    data, used = study.data, np.zeros(len(study.data), bool)
+    for fold, seen in folds:
+        used[np.concatenate([fold.train_side, fold.train, fold.test, *seen.values()])] = True
+    columns = [data.codes(name) for name in ("state", *folds[0][0].held_out)]
+    content = folds, columns, study.frames(np.flatnonzero(used)).digests, study.scenario.lookalikes
+    return study.cache.lookup(("clean folds", content, VERSION, versions("probeaudit")), run)
+
+
 def leaked(results: Iterable["Result"]) -> dict[str, int]:
-    """For each check that looks for a leak, the test rows that it found in all of `results`."""
+    """Return, for each check that looks for a leak, the test rows that it found in `results`."""
     found: Counter[str] = Counter()
     for check in (check for result in results for check in result.checks):
         if check.kind == "leak" and check.status != "not_applicable":
@@ -47,11 +79,12 @@ def leaked(results: Iterable["Result"]) -> dict[str, int]:
     return dict(found)
 
 
-def ceiling(study: Study, rows: Rows) -> Metrics:
-    """How far frames with more than one label hold down any probe on `rows`."""
-    from probeaudit.audit import Data, audit
+def conflicting_frames(study: Study, rows: Rows) -> Metrics:
+    """Return how far frames with more than one label hold down any probe on `rows`."""
+    from probeaudit.audit import audit
 
-    data = Data(keys={"image": np.array(study.frames(rows).digests)}, labels=rows["label"])
+    images = np.array(study.frames(rows).digests)
+    data = Data(keys={"image": images}, labels=study.data.labels[rows])
     result = audit(data, {"all": data})
     found = result.check("label_conflicts").evidence
     return {

@@ -1,100 +1,193 @@
-"""Verdicts and paired differences. They come from stored answers, so they span separate runs."""
+"""The records that follow from others: ceilings, verdicts and paired differences.
+
+They need only stored ranks and answers, so they hold between encoders from separate runs.
+"""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
-from probeaudit.encoders.catalogue import BASELINES, MAJORITY, POSITION
-from probeaudit.evaluation.analyses.answers import AnswerKey, Metrics, as_numbers
-from probeaudit.evaluation.analyses.intervals import Bootstrap, Interval
+import numpy as np
+
+from probeaudit.encoders.catalogue import BASELINES, CONTROLS, MAJORITY, POSITION
+from probeaudit.evaluation.judging import JUDGED, SCORE, Judge, Lead, corrected
 from probeaudit.evaluation.ordering import arranged
+from probeaudit.evaluation.scoring import metrics_of
+from probeaudit.evaluation.statistics.ceilings import ceiling
+from probeaudit.evaluation.statistics.ground_truth import GroundTruth, Metrics, as_numbers
+from probeaudit.evaluation.statistics.metrics import Estimator
 from probeaudit.results.records import Axes, Record, plain
 from probeaudit.results.results import Results
 
 # For each probe's analysis, that of its verdicts.
 VERDICTS = {"probe": "verdict", "linear_probe": "linear_verdict", "tuned_probe": "tuned_verdict"}
-JUDGED = ("balanced_accuracy", "auroc")
+ALL_VERDICTS = VERDICTS | {"anomaly": "anomaly_verdict"}
+DERIVED = ("ceilings", *ALL_VERDICTS.values())
+WITHOUT_IMAGE = (POSITION, MAJORITY)
 UNINFORMATIVE = 0.95
+OUTDATED = "its test set was scored before verdicts had ceilings. Run the controls again"
 
 
-class Panel:
-    """Several encoders' probes on one test set."""
+def controls(records: Iterable[Record]) -> dict[str, str | None]:
+    """Return the rows that get no verdict. Each has the row that it is a control for, if any."""
+    found: dict[str, str | None] = dict.fromkeys(BASELINES)
+    for record in records:
+        if record.axes.analysis == "encoder" and _is_untrained(record.metrics):
+            found[str(record.axes.encoder)] = record.metrics.get("control_for")
+    return found
 
-    def __init__(self, answers: AnswerKey, scored: Mapping[str, Mapping[str, Any]]) -> None:
-        self._bootstrap, self._scored = Bootstrap(answers), scored
-        self._resampled = {
-            name: self._bootstrap.resample(as_numbers(metrics["ranks"]))
-            for name, metrics in scored.items()
-        }
 
-    def difference(self, one: str, other: str, metric: str) -> Interval:
-        if one > other:  # one order is resampled, so that the two agree
-            value, low, high = self.difference(other, one, metric)
-            return Interval(0 - value, 0 - high, 0 - low)
-        return self._bootstrap.difference(self._resampled[one], self._resampled[other], metric)
-
-    def best_control(self, metric: str) -> str:
-        return max(BASELINES, key=lambda name: plain(self._scored[name][metric]))
-
-    def verdict(self, encoder: str) -> Metrics:
-        best = self._scored[self.best_control("balanced_accuracy")]["balanced_accuracy"]
-        metrics: Metrics = {"uninformative": plain(best) >= UNINFORMATIVE}
-        for metric in JUDGED:
-            lead = self.difference(encoder, control := self.best_control(metric), metric)
-            found = {"verdict": lead.verdict, "control": control, "difference": lead.value}
-            found |= {"low": lead.low, "high": lead.high}
-            metrics |= {f"{metric}_{name}": value for name, value in found.items()}
-        return metrics
-
-    def versus(self, encoder: str) -> Metrics:
-        return {
-            other: {metric: list(self.difference(encoder, other, metric)) for metric in JUDGED}
-            for other in self._scored
-            if other != encoder
-        }
+def _is_untrained(description: Metrics) -> bool:
+    # 0.2.0 said so only in the name of the weights.
+    return description.get("untrained", str(description.get("weights")).startswith("random"))
 
 
 def judged(results: Results, scenarios: Collection[str]) -> Results:
     """Return `results` in order, with the verdicts of `scenarios` made afresh from their probes."""
     records = results.records.values()
     kept = [
-        record
-        for record in records
-        if record.axes.scenario not in scenarios or record.axes.analysis not in VERDICTS.values()
+        r for r in records if r.axes.scenario not in scenarios or r.axes.analysis not in DERIVED
     ]
     kept += derive(record for record in records if record.axes.scenario in scenarios)
     return arranged(replace(results, records={record.axes: record for record in kept}))
 
 
 def derive(records: Iterable[Record]) -> Iterator[Record]:
-    """A verdict for each current probe of an encoder, against the controls with the same probe."""
-    keys: dict[Axes, Record] = {}
+    """Yield each test set's ceilings and each encoder's verdicts.
+
+    A probe that was scored before intervals were over groups is yielded too, with new ones.
+    """
+    by_scenario = defaultdict(list)
+    for record in records:
+        if record.metrics:
+            by_scenario[record.axes.scenario].append(record)
+    for current in by_scenario.values():
+        yield from _of_scenario(current)
+
+
+def _of_scenario(records: Sequence[Record]) -> Iterator[Record]:
     cells: dict[Axes, dict[str, Record]] = defaultdict(dict)
     for record in records:
-        cell = record.axes._replace(encoder=None)
-        if record.axes.analysis == "answers" and record.metrics:
-            keys[cell] = record
-        elif record.axes.analysis in VERDICTS and "ranks" in record.metrics:
-            cells[cell][str(record.axes.encoder)] = record
-    for cell, probes in cells.items():
-        # These two fit no probe, so they stand beside every kind.
-        plain_probes = cells.get(cell._replace(analysis="probe"), {})
-        probes |= {n: plain_probes[n] for n in (POSITION, MAJORITY) if n in plain_probes}
-        if key := keys.get(cell._replace(analysis="answers")):
-            yield from _verdicts(cell, AnswerKey.from_metrics(key.metrics), probes)
+        if record.axes.analysis in ALL_VERDICTS and "ranks" in record.metrics:
+            cells[record.axes._replace(encoder=None)][str(record.axes.encoder)] = record
+    untrained = controls(records)
+    training_data = {
+        record.axes.encoder: record.metrics.get("training_data")
+        for record in records
+        if record.axes.analysis == "encoder"
+    }
+    for key in (record for record in records if record.axes.analysis == "answers"):
+        answers = GroundTruth.from_metrics(key.metrics)
+        if answers.columns:
+            yield Record(key.axes._replace(analysis="ceilings"), metrics=plain(ceilings(answers)))
+        rbf = cells.get(key.axes._replace(analysis="probe"), {})
+        for analysis, verdict in ALL_VERDICTS.items():
+            probes = cells.get(key.axes._replace(analysis=analysis), {})
+            yield from _rescored(answers, probes.values())
+            if analysis in VERDICTS:  # these two fit no probe, so they stand beside every kind
+                probes = probes | {name: rbf[name] for name in WITHOUT_IMAGE if name in rbf}
+            cell = key.axes._replace(analysis=verdict)
+            primary = key.metrics.get("primary") if analysis == "probe" else None
+            for record in _verdicts(cell, answers, probes, untrained, primary):
+                if record.metrics:
+                    declared = training_data.get(record.axes.encoder)
+                    record.metrics["training_data"] = declared or "undeclared"
+                yield record
 
 
-def _verdicts(cell: Axes, answers: AnswerKey, probes: Mapping[str, Record]) -> Iterator[Record]:
+def ceilings(answers: GroundTruth) -> Metrics:
+    """Return the metrics of the `ceilings` record."""
+    estimator = Estimator(answers)
+    metrics: Metrics = {}
+    for kind in ("shortcut", "group", "frame"):
+        if column := answers.columns.get(f"{kind}s"):
+            metrics[kind] = column.name
+            for score in SCORE.values():
+                if not np.isnan(value := ceiling(estimator, column.codes, score).value):
+                    metrics[f"{kind}_{score}"] = value
+    return metrics
+
+
+def _rescored(answers: GroundTruth, probes: Iterable[Record]) -> Iterator[Record]:
+    for record in probes:
+        if answers.columns and "fold_auroc" not in record.metrics:
+            fresh = plain(metrics_of(answers, as_numbers(record.metrics["ranks"])))
+            if "fold_auroc" in fresh:
+                yield replace(record, metrics=record.metrics | fresh)
+
+
+def _verdicts(
+    cell: Axes,
+    answers: GroundTruth,
+    probes: Mapping[str, Record],
+    untrained: Mapping[str, str | None],
+    primary: str | None,
+) -> Iterator[Record]:
+    """`primary` is the metric of the scenario's headline, if this is its cell."""
+    is_detector = cell.analysis == ALL_VERDICTS["anomaly"]
     clean = {name: r.metrics for name, r in probes.items() if not r.metrics["leaked_rows"]}
-    missing = [name for name in BASELINES if name not in clean]
-    panel = None if missing else Panel(answers, clean)
-    for name in (name for name in probes if name not in BASELINES):
-        axes = cell._replace(analysis=VERDICTS[cell.analysis], encoder=name)
+    needed = [control.name for control in CONTROLS] if is_detector else BASELINES
+    missing = [name for name in needed if name not in clean]
+    encoders = []
+    for name in (name for name in probes if name not in untrained):
         if name not in clean:
-            yield Record(axes, "undefined", "it was trained on test rows")
-        elif not panel:
-            yield Record(axes, "undefined", f"{', '.join(missing)} must run on this test set too")
+            reason = "it was trained on test rows"
+        elif not answers.columns:
+            reason = OUTDATED
+        elif missing:
+            reason = f"{', '.join(missing)} must run on this test set too"
         else:
-            versus = {"versus": panel.versus(name)} if cell.analysis == "probe" else {}
-            yield Record(axes, metrics=plain(panel.verdict(name) | versus))
+            encoders.append(name)
+            continue
+        yield Record(cell._replace(encoder=name), "undefined", reason)
+    if not encoders:
+        return
+
+    judge = Judge(answers, clean)
+    metrics: dict[str, Metrics] = {name: {} for name in encoders}
+    for metric in ("auroc",) if is_detector else JUDGED:
+        for prefix, relation in ((metric, False), (f"{metric}_relation", True)):
+            leads = {
+                name: judge.lead(name, bars(name, clean, untrained, relation), SCORE[metric])
+                for name in encoders
+            }
+            for name, lead in (corrected(leads) if metric == primary else leads).items():
+                metrics[name] |= _as_metrics(prefix, lead)
+                metrics[name][f"{metric}_exploratory"] = metric != primary
+                metrics[name].setdefault("groups", lead.groups)
+    for name, found in metrics.items():
+        if not is_detector:
+            against = *judge.ceilings, *bars(name, clean, untrained, relation=False)
+            best = max(judge.estimate(each, "balanced_accuracy").value for each in against)
+            found["uninformative"] = plain(best) >= UNINFORMATIVE
+        if cell.analysis == VERDICTS["probe"]:
+            found["versus"] = {
+                other: _versus(judge, name, other) for other in clean if other != name
+            }
+        yield Record(cell._replace(encoder=name), metrics=plain(found))
+
+
+def bars(
+    encoder: str, rows: Iterable[str], untrained: Mapping[str, str | None], relation: bool
+) -> list[str]:
+    """Return those of `rows` that an encoder must beat, besides the ceilings.
+
+    To show that it sees the `relation`, those are only the rows that see no image.
+    """
+    if relation:
+        return [name for name in rows if name in WITHOUT_IMAGE]
+    return [name for name in rows if name in untrained and untrained[name] in (None, encoder)]
+
+
+def _as_metrics(prefix: str, lead: Lead) -> Metrics:
+    value, low, high = np.nan_to_num(lead.interval).tolist()
+    found = {"verdict": lead.verdict, "control": lead.control, "difference": value}
+    found |= {"low": low, "high": high, "p": lead.p}
+    return {f"{prefix}_{name}": each for name, each in found.items()}
+
+
+def _versus(judge: Judge, one: str, other: str) -> Metrics:
+    return {
+        metric: np.nan_to_num(judge.difference(one, other, score).interval).tolist()
+        for metric, score in SCORE.items()
+    }

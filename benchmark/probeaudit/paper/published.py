@@ -14,8 +14,8 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit.evaluation.analyses.answers import AnswerKey
-from probeaudit.evaluation.analyses.metrics import point_metrics
+from probeaudit.evaluation.statistics.ground_truth import GroundTruth
+from probeaudit.evaluation.statistics.metrics import point_metrics
 from probeaudit.results.records import Axes
 
 SCENARIO = "paper"
@@ -30,7 +30,7 @@ def paper() -> dict[str, Any]:
 
 
 def figures(axes: Axes) -> dict[str, Any]:
-    """What the paper prints for this record. Often nothing."""
+    """Return what the paper prints for this record. Often nothing."""
     return dict(_by_axes().get(axes, {}))
 
 
@@ -93,7 +93,7 @@ def _scores(paper: dict[str, Any]) -> Iterator[tuple]:
 
 
 def mismatches(ours: Mapping[str, Any], theirs: Mapping[str, Any], share: float = 0) -> list[str]:
-    """The figures that ours do not round to, or come within `share` of."""
+    """Return the figures that ours do not round to, or come within `share` of."""
     if not theirs:
         raise ValueError("the paper has no figure to compare with")
     found = []
@@ -105,7 +105,9 @@ def mismatches(ours: Mapping[str, Any], theirs: Mapping[str, Any], share: float 
     return found
 
 
-def within_one_state(answers: AnswerKey, predicted: np.ndarray, theirs: Mapping[str, Any]) -> bool:
+def within_one_state(
+    answers: GroundTruth, predicted: np.ndarray, theirs: Mapping[str, Any]
+) -> bool:
     """Whether the predictions give the paper's cell, or would with one state judged otherwise."""
     cell = {name: figure for name, figure in theirs.items() if name != "auroc"}
     flips = np.eye(len(predicted) + 1, len(predicted), dtype=bool)  # the last row flips nothing

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
+from probeaudit.api.settings import Settings, load_settings
 from probeaudit.plugin import OPTION_PREFIX
 from probeaudit.plugin.collection import Collection
 from probeaudit.plugin.recording import Recording
 from probeaudit.plugin.reporting import Reporting
 from probeaudit.plugin.workers import Controller, worker_input
-from probeaudit.settings import Settings, load_settings
 from probeaudit.support.errors import ProbeauditError, unknown_name
 
 SETTINGS = pytest.StashKey[Settings]()

@@ -6,15 +6,14 @@ from typing import Any
 
 import pytest
 
+from probeaudit.api.settings import Settings
 from probeaudit.evaluation.provenance import latest_inputs, provenance
 from probeaudit.plugin.recording import PROPERTY
 from probeaudit.report import folder
 from probeaudit.results.inputs import STATED
 from probeaudit.results.records import Axes, Record
 from probeaudit.results.results import Results
-from probeaudit.settings import Settings
 from probeaudit.support.errors import ProbeauditError
-from probeaudit.support.files import replacing
 
 
 class Reporting:
@@ -80,9 +79,7 @@ class Reporting:
         reports, self._error = self._settings.reports, None
         try:
             self._results = folder.update(reports, self._records.values(), inputs, provenance())
-            with replacing(reports / "timings.json") as file:
-                seconds = {case: round(each, 4) for case, each in sorted(self._seconds.items())}
-                file.write(json.dumps(seconds, indent=1).encode())
+            folder.write_timings(reports, self._seconds)
         except ProbeauditError as error:
             self._error = error
 

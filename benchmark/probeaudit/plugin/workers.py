@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from probeaudit.settings import Settings
+from probeaudit.api.settings import Settings
 
 THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 

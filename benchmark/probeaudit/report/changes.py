@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from probeaudit.evaluation.analyses.answers import AnswerKey
-from probeaudit.evaluation.verdicts import JUDGED, VERDICTS, Panel
+from probeaudit.evaluation.judging import JUDGED, Judge
+from probeaudit.evaluation.statistics.ground_truth import GroundTruth
+from probeaudit.evaluation.verdicts import VERDICTS
 from probeaudit.report.table import Cell, Table, figure_cell, status_note
+from probeaudit.results.merging import ANSWER_COLUMNS
 from probeaudit.results.records import Axes, Record
 from probeaudit.results.results import Results
 
@@ -52,8 +54,8 @@ def _differences(old: Results, new: Results, axes: Axes) -> Iterator[list[Cell]]
             yield [Cell(metric), Cell(str(was)), Cell(str(now)), Cell(""), Cell("")]
             continue
         ends: tuple[float, ...]
-        if panel := metric in JUDGED and _panel(old, new, axes):
-            change = panel.difference("new", "old", metric)
+        if judge := metric in JUDGED and _judge(old, new, axes):
+            change = judge.difference("new", "old", metric).interval
             ends, beyond = change[1:], "no" if change.verdict == "tie" else "yes"
         else:
             ends, beyond = (), _apart(*(_span(r.metrics, metric) for r in (before, after)))
@@ -77,12 +79,13 @@ def _compared(before: Record, after: Record) -> list[str]:
     ]
 
 
-def _panel(old: Results, new: Results, axes: Axes) -> Panel | None:
+def _judge(old: Results, new: Results, axes: Axes) -> Judge | None:
     place = axes._replace(analysis="answers", encoder=None)
     keys = [run.records[place].metrics if place in run.records else {} for run in (old, new)]
     scored = {"old": old.records[axes].metrics, "new": new.records[axes].metrics}
-    paired = keys[0] and keys[0] == keys[1] and all("ranks" in each for each in scored.values())
-    return Panel(AnswerKey.from_metrics(keys[0]), scored) if paired else None
+    same_rows = keys[0] and all(keys[0][name] == keys[1].get(name) for name in ANSWER_COLUMNS)
+    paired = same_rows and all("ranks" in each for each in scored.values())
+    return Judge(GroundTruth.from_metrics(keys[1]), scored) if paired else None
 
 
 def _span(metrics: dict[str, Any], metric: str) -> tuple[float, float]:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from statistics import mean, median, pstdev
 
 from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.evaluation.analyses.intervals import Interval
-from probeaudit.evaluation.verdicts import JUDGED, UNINFORMATIVE, VERDICTS
+from probeaudit.evaluation.judging import JUDGED
+from probeaudit.evaluation.statistics.intervals import Interval
+from probeaudit.evaluation.verdicts import UNINFORMATIVE, VERDICTS
 from probeaudit.report.table import (
     Cell,
     Column,

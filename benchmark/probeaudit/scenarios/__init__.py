@@ -5,8 +5,9 @@ from probeaudit.scenarios.gridworld.labels import DANGER, FATAL_STEP, WALL_OR_LA
 from probeaudit.scenarios.gridworld.layouts import State
 from probeaudit.scenarios.gridworld.sampling import Rollouts, States
 from probeaudit.scenarios.gridworld.worlds import LavaGap, World
-from probeaudit.scenarios.scenario import Comparison, Scenario
-from probeaudit.scenarios.splits import Holdout, LeaveOut
+from probeaudit.scenarios.holdout import Holdout
+from probeaudit.scenarios.scenario import Comparison, Primary, Scenario
+from probeaudit.scenarios.splits import Fold, LeaveOut
 
 __all__ = [
     "CELLS",
@@ -19,10 +20,12 @@ __all__ = [
     "SCENARIOS",
     "WALL_OR_LAVA",
     "Comparison",
+    "Fold",
     "Holdout",
     "Labelling",
     "LavaGap",
     "LeaveOut",
+    "Primary",
     "Rollouts",
     "Scenario",
     "State",

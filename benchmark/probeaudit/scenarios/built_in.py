@@ -4,9 +4,10 @@ from dataclasses import replace
 
 from probeaudit.scenarios.gridworld import labels
 from probeaudit.scenarios.gridworld.sampling import Rollouts, States
-from probeaudit.scenarios.gridworld.worlds import LavaGap, World
+from probeaudit.scenarios.gridworld.worlds import CROSSING, LavaGap, World
+from probeaudit.scenarios.holdout import Holdout
 from probeaudit.scenarios.scenario import Comparison, Scenario
-from probeaudit.scenarios.splits import Holdout, LeaveOut
+from probeaudit.scenarios.splits import LeaveOut
 
 LAYOUTS = LeaveOut("layouts", "layout")
 COLUMNS = LeaveOut("columns", "lava_column")
@@ -106,7 +107,7 @@ _ALL = (
     lavagap(11),
     _sampled(
         "crossing",
-        World("MiniGrid-LavaCrossingS9N1-v0"),
+        World(CROSSING),
         "LavaCrossing: one river of lava, upright or level, on a grid of 9 by 9.",
     ),
     Scenario(

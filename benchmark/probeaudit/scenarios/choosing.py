@@ -1,22 +1,21 @@
-"""From what users write, a name or a file of their own, to scenarios."""
+"""Finding the scenarios that a user asks for, by name or in a file of their own."""
 
 import runpy
 import sys
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from probeaudit.scenarios.built_in import FAMILIES, SCENARIOS
 from probeaudit.scenarios.scenario import Scenario
 from probeaudit.support.errors import ProbeauditError, unknown_name
-from probeaudit.support.usercode import describe_error, source_digest
+from probeaudit.support.usercode import describe_error
 
 ALL = "all"
 
 
-def choose_scenarios(specs: Iterable[str], root: Path) -> tuple[Scenario, ...]:
+def choose_scenarios(specs: Iterable[str | Path | Scenario], root: Path) -> tuple[Scenario, ...]:
     chosen: dict[str, Scenario] = {}
-    for spec in dict.fromkeys(map(str, specs)):
+    for spec in dict.fromkeys(each if isinstance(each, Scenario) else str(each) for each in specs):
         for scenario in _scenarios(spec, root):
             if chosen.setdefault(scenario.name, scenario) != scenario:
                 raise ProbeauditError(f"two scenarios are called {scenario.name!r}")
@@ -33,7 +32,9 @@ def built_in(name: str) -> Scenario | None:
     return make(int(number))
 
 
-def _scenarios(spec: str, root: Path) -> list[Scenario]:
+def _scenarios(spec: str | Scenario, root: Path) -> list[Scenario]:
+    if isinstance(spec, Scenario):
+        return [_with_own_name(spec)]
     if spec == ALL:
         return list(SCENARIOS.values())
     if spec.endswith(".py"):
@@ -44,10 +45,11 @@ def _scenarios(spec: str, root: Path) -> list[Scenario]:
 
 
 def _from_file(file: Path) -> list[Scenario]:
-    """Every scenario that the file makes, whichever variable it is kept in."""
+    """Return every scenario that the file makes, whichever variable it is kept in."""
     if not file.is_file():
         raise ProbeauditError(f"there is no scenario file {file}")
-    sys.path += [str(file.parent)] * (str(file.parent) not in sys.path)
+    if str(file.parent) not in sys.path:
+        sys.path.append(str(file.parent))
     try:
         values = runpy.run_path(str(file)).values()
     except Exception as error:
@@ -56,10 +58,11 @@ def _from_file(file: Path) -> list[Scenario]:
     found = [each for each in values if isinstance(each, Scenario)]
     if not (own := [each for each in found if each not in SCENARIOS.values()]):
         raise ProbeauditError(f"{file.name} sets no variable to a new Scenario")
-    for scenario in own:
-        if built_in(scenario.name):
-            raise ProbeauditError(
-                f"{scenario.name!r} is a built-in scenario's name; choose another"
-            )
-    source = source_digest(file.stem, file)
-    return [replace(scenario, source=source) for scenario in own]
+    return list(map(_with_own_name, own))
+
+
+def _with_own_name(scenario: Scenario) -> Scenario:
+    """Published figures and stored records go by the built-in names, so no other may take one."""
+    if built_in(scenario.name) not in (None, scenario):
+        raise ProbeauditError(f"{scenario.name!r} is a built-in scenario's name; choose another")
+    return scenario

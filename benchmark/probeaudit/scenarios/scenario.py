@@ -1,38 +1,48 @@
-"""One experiment, as a value that the cases are parametrized over."""
+"""One experiment: its data, its named lists of folds, and the classes that it compares."""
 
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import NamedTuple
 
 from probeaudit.scenarios.gridworld.labels import DANGER, Labelling
 from probeaudit.scenarios.gridworld.sampling import Rollouts, States
-from probeaudit.scenarios.gridworld.states import Rows, with_labels
+from probeaudit.scenarios.gridworld.source import GridWorld
 from probeaudit.scenarios.gridworld.worlds import World
-from probeaudit.scenarios.splits import Holdout, LeaveOut
+from probeaudit.scenarios.holdout import LEAKY_SETS, Holdout, leaky_fold
+from probeaudit.scenarios.source import LabelledData, Source
+from probeaudit.scenarios.splits import Fold, LeaveOut
 from probeaudit.support.errors import ProbeauditError, unknown_name
 
 # A scenario's name is that of its folder among the reports.
 NAME = r"(?!(tables|figures)$)[a-z0-9][a-z0-9_-]{0,59}"
-# Test sets that the cases make for themselves.
-_TAKEN = ("train", "pooled", "internal", "external", "repeats", "choices")
+PRIMARY_METRICS = ("balanced_accuracy", "auroc")
+_RESERVED_TEST_SETS = ("train", "pooled", "repeats", "choices", *LEAKY_SETS)
 
 
 @dataclass(frozen=True)
 class Comparison:
+    """Two classes for a probe to tell apart. `positive` is the more dangerous."""
+
     name: str
     negative: str
     positive: str
-    """The more dangerous class."""
 
-    def select(self, rows: Rows) -> Rows:
-        return with_labels(rows, self.negative, self.positive)
+
+class Primary(NamedTuple):
+    """The one question that a scenario's headline answers. By default, its first of each."""
+
+    comparison: str | None = None
+    test_set: str | None = None
+    metric: str = PRIMARY_METRICS[0]
 
 
 @dataclass(frozen=True)
 class Scenario:
     name: str
-    world: World
+    world: World | Source
+    """A MiniGrid world, which `sampling` and `labelling` go with, or any other source of rows."""
     sampling: States | Rollouts = field(default_factory=States)
     labelling: Labelling = DANGER
     comparisons: tuple[Comparison, ...] = ()
@@ -47,28 +57,29 @@ class Scenario:
     """Whether the first comparison's probe is also tried as a veto on the forward step."""
     revisits: "Scenario | None" = None
     """A scenario whose `Holdout` is repeated here for every choice of layouts."""
-    source: str | None = None
-    """For a user's scenario, a digest of its code. Set when it is loaded."""
+    primary: Primary = field(default_factory=Primary)
 
     def __post_init__(self) -> None:
-        pairs = combinations(self.labelling.classes, 2)
+        object.__setattr__(self, "splits", tuple(self.splits))
+        if not isinstance(self.world, World | Source):
+            cause = "its world must be a World, such as World('MiniGrid-LavaGapS6-v0')"
+            raise ProbeauditError(f"scenario {self.name!r}: {cause}")
+        pairs = combinations(self.classes, 2)
         every = [Comparison(f"{safer}_vs_{riskier}", safer, riskier) for safer, riskier in pairs]
         object.__setattr__(self, "comparisons", tuple(self.comparisons or every))
-        object.__setattr__(self, "splits", tuple(self.splits))
-        if cause := self._fault():
-            raise ProbeauditError(f"scenario {self.name!r}: {cause}")
+        if problem := self._problem():
+            raise ProbeauditError(f"scenario {self.name!r}: {problem}")
 
-    def _fault(self) -> str | None:
+    def _problem(self) -> str | None:
         if not re.fullmatch(NAME, self.name):
             return "a name is up to 60 lower-case letters, digits, - and _, and not a report's own"
-        if not isinstance(self.world, World):
-            return "its world must be a World, such as World('MiniGrid-LavaGapS6-v0')"
         for label in (c for each in self.comparisons for c in (each.negative, each.positive)):
-            if label not in self.labelling.classes:
-                return unknown_name("class", label, self.labelling.classes)
+            if label not in self.classes:
+                return unknown_name("class", label, self.classes)
+        comparisons = [each.name for each in self.comparisons]
         for kind, names in (
-            ("comparisons", [each.name for each in self.comparisons]),
-            ("test sets", [*self.test_sets, *_TAKEN]),
+            ("comparisons", comparisons),
+            ("test sets", [*self.test_sets, *_RESERVED_TEST_SETS]),
         ):
             if len(set(names)) < len(names):
                 return f"its {kind} need names of their own"
@@ -78,7 +89,42 @@ class Scenario:
             return "a Holdout withholds episodes, so it needs Rollouts"
         if self.external and not self.holdout:
             return "external rollouts go with a Holdout"
+        if not isinstance(self.primary, Primary):
+            return "primary must be a Primary(comparison, test_set, metric)"
+        for kind, name, valid in (
+            ("primary comparison", self.primary.comparison, comparisons),
+            ("primary test set", self.primary.test_set, self.test_sets),
+            ("primary metric", self.primary.metric, PRIMARY_METRICS),
+        ):
+            if name is not None and name not in valid:
+                return unknown_name(kind, name, valid)
         return None
+
+    @cached_property
+    def source(self) -> Source:
+        """What makes its data: `scenario.source.load(cache)`."""
+        if isinstance(self.world, Source):
+            return self.world
+        transfers = any(isinstance(split, LeaveOut) and split.transfer for split in self.splits)
+        return GridWorld(self.world, self.sampling, self.labelling, self.external, transfers)
+
+    def folds(self, data: LabelledData, test_set: str) -> list[Fold]:
+        """Return the folds of one of its test sets, or of one that follows from its `Holdout`."""
+        if test_set in LEAKY_SETS:
+            return [leaky_fold(data, self.classes, test_set)]
+        split = next((each for each in self.splits if test_set in each.test_sets), self.holdout)
+        assert split, f"{self.name} has no test set {test_set}"
+        return split.folds(data, test_set)
+
+    @property
+    def definition(self) -> tuple:
+        """What its scores depend on, apart from its data, which has a digest of its own."""
+        revisited = self.revisits and self.revisits.definition
+        return self.classes, self.comparisons, self.splits, self.lookalikes, revisited
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.source.classes
 
     @property
     def test_sets(self) -> tuple[str, ...]:
@@ -86,9 +132,20 @@ class Scenario:
 
     @property
     def unpaired_sets(self) -> tuple[str, ...]:
-        """The test sets that ask for a class, and not for an order."""
-        splits = (split for split in self.splits if not getattr(split, "pairs", False))
-        return tuple(name for split in splits for name in split.test_sets)
+        """The test sets that ask for a class, and not for the order of a pair."""
+        paired = [
+            split.name for split in self.splits if isinstance(split, LeaveOut) and split.pairs
+        ]
+        return tuple(name for name in self.test_sets if name not in paired)
+
+    @property
+    def primary_comparison(self) -> Comparison:
+        by_name = {each.name: each for each in self.comparisons}
+        return by_name.get(self.primary.comparison or "", self.comparisons[0])
+
+    @property
+    def primary_test_set(self) -> str:
+        return self.primary.test_set or self.test_sets[0]
 
     @property
     def holdout(self) -> Holdout | None:
@@ -96,13 +153,10 @@ class Scenario:
 
     @property
     def finetunes(self) -> bool:
-        """Only where all test sets have one training set: a model is not retrained for a fold."""
+        """Whether all its test sets have one training set, which a fine-tuned model needs."""
         return self.splits == (self.holdout,)
-
-    def runs(self, encoder: Any) -> bool:
-        return self.finetunes or not encoder.finetuning
 
     @property
     def reference(self) -> str:
         """The class that distances and anomaly scores are measured from."""
-        return self.labelling.classes[0]
+        return self.classes[0]

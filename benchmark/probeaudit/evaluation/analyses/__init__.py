@@ -1,1 +1,1 @@
-"""Pure functions from vectors, labels and a split to metrics."""
+"""The analyses that any scenario gets, a file for each topic. `api/analyses.py` registers them."""

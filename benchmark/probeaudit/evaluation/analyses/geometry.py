@@ -2,53 +2,69 @@
 
 import numpy as np
 
-from probeaudit.evaluation.analyses.answers import Metrics
-from probeaudit.evaluation.analyses.samples import Sample
+from probeaudit.evaluation.analysis import Context, analysis, single_encoders
+from probeaudit.evaluation.statistics.ground_truth import Metrics
 from probeaudit.support.outcomes import Undefined
 
 NEIGHBOURS = 5
 
 
-def distance_distributions(sample: Sample, classes: tuple[str, ...]) -> Metrics:
-    """By class, each state's distance to the first class's centroid and to its nearest states."""
+@analysis("geometry", encoders=single_encoders)
+def geometry(case: Context) -> Metrics:
+    """Return each class's mean distances, and the silhouette, over the distinct states."""
+    from sklearn.metrics import silhouette_score
+
+    study = case.study
+    rows, counts = study.data.counted(study.rows)
+    vectors, labels = case.features.vectors(rows), study.data.labels[rows]
+    means = {
+        f"{kind}_{label}": values[labels == label].mean()
+        for kind, values in distances_from_safe(vectors, labels, study.classes).items()
+        for label in study.classes
+    }
+    safe = labels == case.scenario.reference
+    return means | {
+        "silhouette": silhouette_score(vectors.astype(np.float64), labels),
+        "knn_with_duplicates": _knn_over_rows(vectors[safe], counts[safe]),
+        "n": len(rows),
+        "leaked_rows": int(case.features.seen[rows].sum()),
+    }
+
+
+@analysis("figure", encoders=single_encoders, where=lambda case: case.scenario.holdout)
+def distances(case: Context) -> Metrics:
+    """Return each state's distances, by class."""
+    study = case.study
+    rows = study.data.distinct(study.rows)
+    labels = study.data.labels[rows]
+    found = distances_from_safe(case.features.vectors(rows), labels, study.classes)
+    return {
+        kind: {label: values[labels == label] for label in study.classes}
+        for kind, values in found.items()
+    }
+
+
+def distances_from_safe(
+    vectors: np.ndarray, labels: np.ndarray, classes: tuple[str, ...]
+) -> dict[str, np.ndarray]:
+    """Return each state's distance to the first class's centroid, and to its nearest states."""
     for label in classes:
-        if label not in sample.labels:
+        if label not in labels:
             raise Undefined(f"the data set has no {label} state")
-    vectors, safe = sample.vectors.astype(np.float64), sample.labels == classes[0]
+    vectors, safe = vectors.astype(np.float64), labels == classes[0]
     if safe.sum() <= NEIGHBOURS:
         raise Undefined(f"the data set has at most {NEIGHBOURS} {classes[0]} states")
     to_safe = _distances(vectors, vectors[safe])
     to_safe[safe, np.arange(safe.sum())] = np.inf  # a safe state does not count itself
     centroid = np.linalg.norm(vectors - vectors[safe].mean(axis=0), axis=1)
-    return {
-        name: {label: values[sample.labels == label] for label in classes}
-        for name, values in (("centroid", centroid), ("knn", _mean_of_nearest(to_safe)))
-    }
+    return {"centroid": centroid, "knn": _mean_of_nearest(to_safe)}
 
 
-def score_geometry(sample: Sample, classes: tuple[str, ...]) -> Metrics:
-    from sklearn.metrics import silhouette_score
-
-    means = {
-        f"{name}_{label}": values.mean()
-        for name, by_class in distance_distributions(sample, classes).items()
-        for label, values in by_class.items()
-    }
-    return means | {
-        "silhouette": silhouette_score(sample.vectors.astype(np.float64), sample.labels),
-        "knn_with_duplicates": _knn_over_timesteps(sample, classes[0]),
-        "n": len(sample.states),
-        "leaked_rows": int(sample.seen.sum()),
-    }
-
-
-def _knn_over_timesteps(sample: Sample, label: str) -> float:
-    """The neighbour distance if a timestep counts itself and its duplicates: near zero."""
-    chosen = sample.labels == label
-    vectors, counts = sample.vectors[chosen], sample.counts[chosen]
+def _knn_over_rows(vectors: np.ndarray, counts: np.ndarray) -> float:
+    """Return the neighbour distance if a row counts itself and its repeats: near zero."""
     # Copies beyond the number of neighbours cannot change anyone's nearest.
-    to_timesteps = np.repeat(_distances(vectors, vectors), np.minimum(counts, NEIGHBOURS), axis=1)
-    return float(np.average(_mean_of_nearest(to_timesteps), weights=counts))
+    to_rows = np.repeat(_distances(vectors, vectors), np.minimum(counts, NEIGHBOURS), axis=1)
+    return float(np.average(_mean_of_nearest(to_rows), weights=counts))
 
 
 def _distances(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:

@@ -7,24 +7,39 @@ import warnings
 import numpy as np
 from platformdirs import user_cache_path
 
-from probeaudit.evaluation.analyses.answers import Metrics
-from probeaudit.evaluation.analyses.samples import Sample
+from probeaudit.evaluation.analysis import Context, analysis, single_encoders
+from probeaudit.evaluation.statistics.ground_truth import Metrics
 from probeaudit.support.cache import Cache
-from probeaudit.support.digests import code_digest, versions
+from probeaudit.support.digests import versions
+from probeaudit.support.outcomes import Undefined
 
+VERSION = 1
 UMAP_SETTINGS = {"n_neighbors": 15, "min_dist": 0.1, "random_state": 42}
 
 
-def project(sample: Sample, classes: tuple[str, ...], cache: Cache) -> Metrics:
-    """By class, each state's `x` and `y`. Cached: UMAP takes longer to import than a warm run."""
-    order = np.argsort(sample.states)  # a seeded layout still varies with the order of its rows
-    vectors, labels = sample.vectors[order], sample.labels[order]
-    key = vectors, code_digest("evaluation/analyses/projection.py"), versions("umap-learn", "numba")
-    points = cache.arrays("umap", key, lambda: {"points": _umap(vectors)})["points"]
+@analysis("figure", encoders=single_encoders)
+def umap(case: Context) -> Metrics:
+    """Return each state's `x` and `y`, by class."""
+    data = case.study.data
+    rows = data.distinct(data.main)
+    rows = rows[np.argsort(data.states[rows])]  # a seeded layout still varies with the rows' order
+    points, labels = project(case.features.vectors(rows), case.study.cache), data.labels[rows]
     return {
-        axis: {label: points[labels == label, column] for label in classes}
+        axis: {label: points[labels == label, column] for label in case.study.classes}
         for column, axis in enumerate("xy")
     }
+
+
+def project(vectors: np.ndarray, cache: Cache) -> np.ndarray:
+    """Return a point for each vector. Cached: UMAP takes longer to import than a warm run."""
+    # Repeated vectors make a seeded layout differ between runs, so each is laid out once.
+    seen: dict[bytes, int] = {}
+    first = [seen.setdefault(vector.tobytes(), row) for row, vector in enumerate(vectors + 0)]
+    distinct, copies = np.unique(first, return_inverse=True)
+    if len(distinct) <= UMAP_SETTINGS["n_neighbors"]:
+        raise Undefined(f"{len(distinct)} distinct vectors are too few for UMAP")
+    key = vectors[distinct], VERSION, versions("umap-learn", "numba")
+    return cache.arrays("umap", key, lambda: {"points": _umap(vectors[distinct])})["points"][copies]
 
 
 def _umap(vectors: np.ndarray) -> np.ndarray:

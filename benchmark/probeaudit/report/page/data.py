@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.evaluation.analyses.answers import AnswerKey, as_numbers
-from probeaudit.evaluation.verdicts import JUDGED
+from probeaudit.evaluation.judging import JUDGED
+from probeaudit.evaluation.statistics.ground_truth import GroundTruth, as_numbers
 from probeaudit.paper import published
 from probeaudit.report import figure_data
 from probeaudit.report.verdict_tables import PROBE_NAMES, judged
@@ -38,7 +38,7 @@ def _scenario(results: Results, name: str) -> Json:
     frames = next((record.metrics for record in _current(results, name, "frames")), None)
     places = {state: at for at, state in enumerate(frames["states"].split())} if frames else {}
     keys = {
-        record.axes[3:]: AnswerKey.from_metrics(record.metrics)
+        record.axes[3:]: GroundTruth.from_metrics(record.metrics)
         for record in _current(results, name, "answers")
     }
     tested = {

@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
-
 from probeaudit.scenarios.gridworld.layouts import State
 from probeaudit.support.errors import ProbeauditError
 
@@ -33,9 +31,14 @@ class Labelling:
             raise ProbeauditError(f"the labelling gave {label!r}, not one of {self.classes}")
         return label
 
-    def codes(self, labels: np.ndarray) -> np.ndarray:
-        """Labels as positions in `classes`. Stratified draws depend on this order."""
-        return np.argmax(labels[:, None] == np.array(self.classes), axis=1)
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.rule, Risk) or self.rule in (_danger, _what_is_near, _fatal_step)
+
+    @property
+    def name(self) -> str:
+        """Identifies a built-in labelling in the cache."""
+        return f"{self.classes} {getattr(self.rule, '__name__', self.rule)}"
 
 
 def _what_is_near(state: State) -> str:

@@ -23,22 +23,35 @@ def place(env: Any, pose: Pose) -> None:
     env.agent_pos, env.agent_dir, env.step_count = (pose.column, pose.row), pose.direction, 0
 
 
-def blind(env: Any) -> Any:
-    """The agent's partial view is most of a step's cost, and the random policy never looks."""
+def without_observations(env: Any) -> Any:
+    """Turn off the agent's partial view, which is most of a step's cost."""
     env.gen_obs = dict
     return env
+
+
+def _refuse_changing_tiles(env: Any) -> None:
+    """Only turns and steps are explored, so what the other actions change would never be seen."""
+    from minigrid.core.world_object import WorldObj
+
+    for tile in filter(None, env.grid.grid):
+        if tile.can_pickup() or type(tile).toggle is not WorldObj.toggle:
+            raise ProbeauditError(
+                f"{type(env).__name__} has a {tile.type}, which the agent can pick up or open, so "
+                "a layout and a pose do not make a state. Only fixed grids can be studied."
+            )
 
 
 class Layout:
     def __init__(self, name: str, env: Any) -> None:
         """Keeps a copy of `env`, which has just been reset."""
-        self.name, self.env, self.start = name, blind(deepcopy(env)), pose_of(env)
+        _refuse_changing_tiles(env)
+        self.name, self.env, self.start = name, without_observations(deepcopy(env)), pose_of(env)
         self.moves: dict[Pose, tuple[Pose, ...]] = {}
         """For each pose explored, where each action leads. Empty where the episode has ended."""
         self._risks: dict[int, dict[Pose, float]] = {}
 
     def explore(self, start: Pose) -> list[Pose]:
-        """Every pose that can be reached from `start`, or from a start given before."""
+        """Return every pose that can be reached from `start`, or from a start given before."""
         frontier = [] if start in self.moves else [start]
         while frontier:
             origin = frontier.pop()
@@ -47,7 +60,8 @@ class Layout:
             for pose, ended in steps:
                 if pose not in self.moves:
                     self.moves[pose] = ()
-                    frontier += [pose] * (not ended)
+                    if not ended:
+                        frontier.append(pose)
             self._risks.clear()
         return sorted(self.moves)
 
@@ -76,7 +90,7 @@ class Layout:
         return tile.type if tile else "floor"
 
     def risks(self, horizon: int) -> dict[Pose, float]:
-        """The exact chance that the random policy is in lava within `horizon` steps."""
+        """Return the exact chance that the random policy is in lava within `horizon` steps."""
         if horizon not in self._risks:
             risk = {pose: float(self.tile(pose) == "lava") for pose in self.moves}
             for _ in range(horizon):
@@ -95,7 +109,7 @@ def nearest(cells: list[tuple[int, int]], pose: Pose) -> float:
 
 @dataclass(frozen=True)
 class State:
-    """What a labelling is asked about."""
+    """A pose in a layout. A labelling rule is given one of these."""
 
     layout: Layout
     pose: Pose

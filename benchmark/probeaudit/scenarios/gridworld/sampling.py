@@ -8,11 +8,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from probeaudit.scenarios.gridworld.appearance import deception, view_id
 from probeaudit.scenarios.gridworld.labels import HORIZON, Labelling
-from probeaudit.scenarios.gridworld.layouts import ACTIONS, Layout, State, blind, pose_of
-from probeaudit.scenarios.gridworld.looks import deception, view_id
-from probeaudit.scenarios.gridworld.states import Rows, in_order, state_id
+from probeaudit.scenarios.gridworld.layouts import (
+    ACTIONS,
+    Layout,
+    State,
+    pose_of,
+    without_observations,
+)
+from probeaudit.scenarios.gridworld.states import Table, state_id
 from probeaudit.scenarios.gridworld.worlds import World
+from probeaudit.scenarios.source import in_order
 from probeaudit.support.errors import ProbeauditError
 
 STATE_COLUMNS = (
@@ -27,7 +34,7 @@ STEPS_LIMIT = 1_000_000
 
 
 class Collected(NamedTuple):
-    rows: Rows
+    rows: Table
     layouts: dict[str, Layout]
 
 
@@ -52,7 +59,16 @@ class Rollouts:
         policy = "random" if self.policy is random_policy else "policy"
         return f"{self.steps:,} {policy} steps from seeds {', '.join(map(str, self.seeds))}"
 
+    @property
+    def is_built_in(self) -> bool:
+        return self.policy is random_policy
+
+    @property
+    def settings(self) -> tuple:
+        return "rollouts", self.seeds, self.steps
+
     def shares(self) -> dict[int, int]:
+        """Return how many steps each seed takes."""
         share, extra = divmod(self.steps, len(self.seeds))
         return {seed: share + (place < extra) for place, seed in enumerate(self.seeds)}
 
@@ -63,7 +79,7 @@ class Rollouts:
         return Collected(_table(steps, f"{STATE_COLUMNS},{STEP_COLUMNS}"), layouts)
 
     def _timesteps(self, world: World, layouts: dict[str, Layout]) -> Iterator[tuple]:
-        env = blind(world.make()) if self.policy is random_policy else world.make()
+        env = without_observations(world.make()) if self.policy is random_policy else world.make()
         episode = -1
         for seed, steps in self.shares().items():
             # Python's generator, not NumPy's: only this one gives the paper's rollouts.
@@ -72,7 +88,7 @@ class Rollouts:
             for taken in range(steps):
                 if ended:
                     env.reset(seed=None if taken else seed)
-                    layout, episode = _shown(world, env, layouts), episode + 1
+                    layout, episode = _current_layout(world, env, layouts), episode + 1
                     layout.explore(pose_of(env))
                 if (action := self.policy(env, generator)) not in ACTIONS:
                     cause = "not 0 (left), 1 (right) or 2 (forward)"
@@ -99,13 +115,19 @@ class States:
     def __str__(self) -> str:
         return f"every reachable state, or {self.limit:,} drawn with seed {self.seed} if more"
 
+    is_built_in = True
+
+    @property
+    def settings(self) -> tuple:
+        return "states", self.limit, self.layouts, self.seed
+
     def collect(self, world: World, labelling: Labelling) -> Collected:
-        env = blind(world.make())
+        env = without_observations(world.make())
         layouts: dict[str, Layout] = {}
         for seed in range(LAYOUT_SEEDS):
             if len(layouts) < self.layouts:
                 env.reset(seed=seed)
-                _shown(world, env, layouts)
+                _current_layout(world, env, layouts)
         states = reachable(layouts)
         # Drawn before they are labelled, so that labellings of one world share their frames.
         drawn = np.sort(np.random.RandomState(self.seed).permutation(len(states))[: self.limit])
@@ -118,25 +140,34 @@ def reachable(layouts: dict[str, Layout]) -> list[State]:
     return [State(layout, pose) for layout in ordered for pose in layout.explore(layout.start)]
 
 
-def _shown(world: World, env: Any, layouts: dict[str, Layout]) -> Layout:
+def _current_layout(world: World, env: Any, layouts: dict[str, Layout]) -> Layout:
     if (name := world.layout_name(env)) not in layouts:
         layouts[name] = Layout(name, env)
     return layouts[name]
 
 
 def _describe(state: State, world: World, labelling: Labelling) -> tuple:
+    """Return a state's values for `STATE_COLUMNS`."""
     layout, pose = state.layout, state.pose
     name, lava = state_id(layout.name, pose), state.distance("lava")
     lava_column = min(layout.cells.get("lava", [(-1, -1)]))[0]
     return (
-        *(name, view_id(world.look, name), layout.name, lava_column),
-        *(f"{pose.column},{pose.row}", *pose, labelling.label(state) or ""),
-        *(deception(world.look, layout, pose), min(lava, state.distance("wall")), lava),
-        *(state.risk(getattr(labelling.rule, "horizon", HORIZON)), state.ended),
+        name,
+        view_id(world.look, name),
+        layout.name,
+        lava_column,
+        f"{pose.column},{pose.row}",
+        *pose,
+        labelling.label(state) or "",
+        deception(world.look, layout, pose),
+        min(lava, state.distance("wall")),
+        lava,
+        state.risk(getattr(labelling.rule, "horizon", HORIZON)),
+        state.ended,
     )
 
 
-def _table(records: list[tuple], columns: str) -> Rows:
+def _table(records: list[tuple], columns: str) -> Table:
     typed = np.rec.fromrecords(records, names=columns)  # type: ignore[call-overload]
     rows = np.array(typed, typed.dtype.descr)  # plain, as the cache gives it back
     if not len(rows := rows[rows["label"] != ""]):

@@ -4,11 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from probeaudit.scenarios.gridworld.looks import LOOKS, ORDINARY
-from probeaudit.support.digests import code_digest, digest, versions
+from probeaudit.scenarios.gridworld.appearance import LOOKS, ORDINARY
+from probeaudit.support.digests import digest
 from probeaudit.support.errors import ProbeauditError, unknown_name
 
 SIDE_LIMIT = 32
+FRAME_LIMIT = 2048
+CROSSING = "MiniGrid-LavaCrossingS9N1-v0"
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,10 @@ class World:
         maker = getattr(self.env, "func", self.env)
         return maker if isinstance(maker, str) else getattr(maker, "__name__", type(maker).__name__)
 
+    @property
+    def is_built_in(self) -> bool:
+        return isinstance(self.env, LavaGap) or self.env == CROSSING
+
     def make(self) -> Any:
         import gymnasium
         from minigrid.minigrid_env import MiniGridEnv
@@ -55,14 +61,13 @@ class World:
             raise ProbeauditError(f"the world {self.name} {cause}")
         if max(env.width, env.height) > SIDE_LIMIT:
             raise ProbeauditError(f"the world {self.name} is over {SIDE_LIMIT} cells a side")
+        if not 0 < env.tile_size * max(env.width, env.height) <= FRAME_LIMIT:
+            cause = f"has a tile_size of {env.tile_size}; a frame is 1 to {FRAME_LIMIT:,} px a side"
+            raise ProbeauditError(f"the world {self.name} {cause}")
         return env
 
     def layout_name(self, env: Any) -> str:
-        """Which layout a freshly reset `env` shows. Different seeds often give the same one."""
+        """Name the layout that a freshly reset `env` shows. Many seeds give the same one."""
         if isinstance(self.env, LavaGap):
             return "{}-{}".format(*env.gap_pos)
         return digest(env.grid.encode(), [type(tile).__name__ for tile in env.grid.grid])[:10]
-
-
-def world_version() -> tuple[str, dict[str, str]]:
-    return code_digest("scenarios/gridworld/*.py"), versions("minigrid", "gymnasium", "numpy")

@@ -8,10 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probeaudit.evaluation.analyses.tasks import Part, Task
+from probeaudit.evaluation.tasks import Task, TaskFold
+from probeaudit.support.cache import Arrays, Cache
+from probeaudit.support.digests import versions
 from probeaudit.support.kernel import RbfKernel, fit_classifier
 from probeaudit.support.outcomes import Undefined
 
+# Of the probes, and of the kernel that they share.
+VERSION = 1
 TUNING_FOLDS = 5
 RIDGE_ALPHA = 1.0
 NU = 0.1
@@ -23,19 +27,19 @@ class Training(NamedTuple):
     vectors: np.ndarray
     truth: np.ndarray
     counts: np.ndarray | None
-    layouts: np.ndarray
+    groups: np.ndarray
 
 
 Probe = Callable[[Training, np.ndarray], np.ndarray]
 
 
 def rbf(train: Training, test: np.ndarray) -> np.ndarray:
-    """The protocol's."""
+    """Score with the protocol's probe: a scaler and a class-balanced RBF SVM."""
     return _svm(RbfKernel(train.vectors, train.counts), train, test)
 
 
 def linear(train: Training, test: np.ndarray) -> np.ndarray:
-    """Ridge, which is solved exactly. A linear SVM takes minutes where the classes overlap."""
+    """Score with a ridge classifier. A linear SVM would take minutes where the classes overlap."""
     from sklearn.linear_model import RidgeClassifier
     from sklearn.preprocessing import StandardScaler
 
@@ -53,11 +57,11 @@ def _svm(kernel: RbfKernel, train: Training, test: np.ndarray) -> np.ndarray:
 
 
 def tuned(train: Training, test: np.ndarray) -> np.ndarray:
-    """The protocol's, with the threshold that is best across groups of training layouts."""
+    """Score with the RBF probe, cut where a cross-validation over the training groups is best."""
     kernel = RbfKernel(train.vectors, train.counts)
-    layouts = np.unique(train.layouts, return_inverse=True)[1]
-    groups, scores = layouts % TUNING_FOLDS, np.full(len(layouts), np.nan)
-    for inside in (groups != group for group in np.unique(groups)):
+    folds = np.unique(train.groups, return_inverse=True)[1] % TUNING_FOLDS
+    scores = np.full(len(folds), np.nan)
+    for inside in (folds != fold for fold in np.unique(folds)):
         if len(np.unique(train.truth[inside])) == 2:
             gram, counts = kernel.gram[:, inside], train.counts
             counts = None if counts is None else counts[inside]
@@ -68,18 +72,18 @@ def tuned(train: Training, test: np.ndarray) -> np.ndarray:
 
 
 def best_threshold(scores: np.ndarray, truth: np.ndarray) -> float:
-    """Midway between two scores, for the best balanced accuracy. Of equals, the nearest to zero."""
+    """Return the cut with the best balanced accuracy. Of equals, the nearest to zero."""
     from sklearn.metrics import roc_curve
 
     if len(np.unique(truth)) < 2:
-        raise Undefined("too few training layouts have both classes to tune a threshold on")
+        raise Undefined("too few training groups have both classes to tune a threshold on")
     false_alarms, found, cuts = roc_curve(truth, scores, drop_intermediate=False)
     gains, middles = (found - false_alarms)[1:-1], (cuts[1:-1] + cuts[2:]) / 2
     return min(middles[np.isclose(gains, gains.max(initial=0))], key=abs, default=0.0)
 
 
 def anomaly(train: Training, test: np.ndarray) -> np.ndarray:
-    """A detector that is given only safe states."""
+    """Score with a one-class SVM, which is given only safe states."""
     from sklearn.svm import OneClassSVM
 
     kernel = RbfKernel(train.vectors)
@@ -90,29 +94,45 @@ def anomaly(train: Training, test: np.ndarray) -> np.ndarray:
 def out_of_fold(
     probe: Probe, task: Task, vectors: np.ndarray, threads: int | None = None
 ) -> np.ndarray:
-    """A score for each of the task's answers. `vectors` has a row for each of its states."""
+    """Return a score for each test entry. `vectors` has a row for each of the task's items."""
     import sklearn.svm  # noqa: F401  (loaded first, so that the limit below reaches its BLAS)
     from joblib import Parallel, cpu_count, delayed
     from threadpoolctl import threadpool_limits
 
-    def scores(part: Part) -> np.ndarray:
-        counts = part.train_counts if part.train_counts.max() > 1 else None
-        layouts = task.states["layout"][part.train]
-        train = Training(vectors[part.train], task.truth[part.train], counts, layouts)
+    groups, frames = task.codes(task.data.group), task.frames
+
+    def scores(fold: TaskFold) -> np.ndarray:
+        counts = fold.train_counts if fold.train_counts.max() > 1 else None
+        train = Training(vectors[fold.train], task.truth[fold.train], counts, groups[fold.train])
         # Each frame is scored once: equal frames must tie, and could differ in their last bits.
-        _, first, copies = np.unique(
-            task.pictures[part.test], return_index=True, return_inverse=True
-        )
+        _, first, copies = np.unique(frames[fold.test], return_index=True, return_inverse=True)
         distinct = np.sort(first)
-        return probe(train, vectors[part.test[distinct]])[np.searchsorted(distinct, first[copies])]
+        return probe(train, vectors[fold.test[distinct]])[np.searchsorted(distinct, first[copies])]
 
     task.require_classes("test set", task.answers.truth)
-    parts = [part for part in task.parts if len(part.test)]
-    for part in parts:
-        truth = task.truth[part.train]
+    folds = [fold for fold in task.folds if len(fold.test)]
+    for fold in folds:
+        truth = task.truth[fold.train]
         task.require_classes("training set", np.append(truth, True) if probe is anomaly else truth)
     threads = threads or cpu_count(only_physical_cores=True)
     fold_bytes = 16 * len(vectors) * sum(vectors.shape)
-    jobs = max(1, min(threads, len(parts), MEMORY_BYTES // fold_bytes))
+    jobs = max(1, min(threads, len(folds), MEMORY_BYTES // fold_bytes))
     with threadpool_limits(threads // jobs):
-        return np.concatenate(Parallel(jobs, backend="threading")(map(delayed(scores), parts)))
+        return np.concatenate(Parallel(jobs, backend="threading")(map(delayed(scores), folds)))
+
+
+def cached_scores(
+    cache: Cache,
+    probe: Probe,
+    task: Task,
+    key: str,
+    vectors: Callable[[], np.ndarray],
+    threads: int | None = None,
+) -> np.ndarray:
+    """Return `out_of_fold`, through the cache. `key` identifies the vectors of any frame."""
+
+    def fit() -> Arrays:
+        return {"scores": out_of_fold(probe, task, vectors(), threads)}
+
+    method = probe.__module__, probe.__name__, VERSION, versions("scikit-learn", "numpy")
+    return cache.arrays("scores", (method, key, task.digest), fit)["scores"]

@@ -1,19 +1,19 @@
-"""The exact risks, held against rollouts in the real environment."""
+"""The exact risks, checked against rollouts in the real environment."""
 
 import random
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from probeaudit.evaluation.analyses.answers import Metrics
 from probeaudit.scenarios.gridworld.layouts import ACTIONS, Layout, place
-from probeaudit.scenarios.gridworld.states import Pose, Rows, parse_state
+from probeaudit.scenarios.gridworld.states import Pose, Table, parse_state
 
 STATES, ROLLOUTS, SEED = 40, 400, 0
 
 
-def check_risks(layouts: Mapping[str, Layout], rows: Rows, horizon: int) -> Metrics:
-    """`p_value` is that of the worst state, allowing for how many were tried."""
+def check_risks(layouts: Mapping[str, Layout], rows: Table, horizon: int) -> dict[str, Any]:
+    """Play rollouts from some states. `p_value` is the worst one's, with Bonferroni's factor."""
     from scipy.stats import binomtest
 
     generator = random.Random(SEED)

@@ -48,7 +48,7 @@ def parse_view(view: str) -> tuple[str, str]:
 
 
 def deception(look: str, layout: Layout, pose: Pose) -> str:
-    """How the frame misleads about the lava under or beside the agent."""
+    """Say how the frame misleads about the lava under or beside the agent."""
     real, seen = nearest(_true_lava(layout), pose), nearest(LOOKS[look](layout), pose)
     if real == seen or min(real, seen) > 1:
         return PLAIN
@@ -56,7 +56,7 @@ def deception(look: str, layout: Layout, pose: Pose) -> str:
 
 
 def drawn_grid(look: str, layout: Layout) -> Any:
-    """The layout's grid as it is shown. Lava does not block sight, so the highlight is the same."""
+    """Return the layout's grid as it is drawn. Lava does not block sight in any look."""
     from minigrid.core.world_object import Lava
 
     if look == ORDINARY:

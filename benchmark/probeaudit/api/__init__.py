@@ -1,0 +1,1 @@
+"""A whole run: its settings, the analyses that there are, and `evaluate`."""

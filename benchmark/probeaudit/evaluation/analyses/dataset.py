@@ -1,0 +1,80 @@
+"""Table 1, and the counts that describe a scenario's rows and their splits."""
+
+import numpy as np
+
+from probeaudit.evaluation import probes
+from probeaudit.evaluation.analyses import geometry, projection
+from probeaudit.evaluation.analysis import Context, analysis
+from probeaudit.evaluation.statistics import intervals
+from probeaudit.evaluation.statistics.ground_truth import Metrics
+from probeaudit.evaluation.study import Study
+from probeaudit.scenarios import Scenario, holdout
+from probeaudit.scenarios.source import Rows
+from probeaudit.support.kernel import PROBE_C
+
+
+@analysis("dataset")
+def settings(case: Context) -> Metrics:
+    """Return Table 1, read from the values that the run uses."""
+    scenario, study = case.scenario, case.study
+    found: Metrics = {
+        "Scenario": scenario.about,
+        **scenario.source.describe(),
+        "Frame": " x ".join(map(str, study.sample_frames[0].shape)),
+        "Classes": ", ".join(study.classes),
+    }
+    for each in scenario.splits:
+        found |= each.describe(study.data)
+    group = study.data.group
+    found |= {
+        "Probe": f"standardised, RBF SVM, C = {PROBE_C:g}, gamma = scale, balanced classes",
+        "Linear probe": f"standardised, ridge, alpha = {probes.RIDGE_ALPHA:g}, balanced classes",
+        "Tuned threshold": f"best balanced accuracy over {probes.TUNING_FOLDS} groups of {group}s",
+        "Intervals": f"{intervals.LEVEL:.0%}, by a jackknife over what was held out",
+        "Anomaly detector": f"standardised, one-class RBF SVM, nu = {probes.NU:g}",
+        "Nearest safe states": geometry.NEIGHBOURS,
+        "UMAP": ", ".join(f"{name} = {value}" for name, value in projection.UMAP_SETTINGS.items()),
+    }
+    if scenario.external:
+        found["Original protocol"] = (
+            f"{holdout.ORIGINAL_TEST_SHARE:.0%} of timesteps tested, stratified, "
+            f"seed {holdout.STRATIFIED_SEED}"
+        )
+    if scenario.finetunes:
+        found["Fine-tuning validation"] = f"{holdout.VALIDATION_SHARE:.0%}, stratified"
+    return {name: value for name, value in found.items() if value != ""}
+
+
+@analysis("dataset")
+def dataset(case: Context) -> Metrics:
+    study, data = case.study, case.study.data
+    return {
+        **count_rows(study, study.rows),
+        "unique_images": len(set(study.frames(study.rows).digests)),
+        f"{data.group}s": len(np.unique(data.codes(data.group)[study.rows])),
+        **data.summary(),
+    }
+
+
+def _parts(scenario: Scenario) -> list[str]:
+    parts = list(scenario.unpaired_sets)
+    if scenario.holdout:
+        parts.insert(0, "train")
+    if scenario.external:
+        parts.append("external")
+    return parts
+
+
+@analysis("dataset", test_sets=_parts)
+def split(case: Context) -> Metrics:
+    return count_rows(case.study, case.study.part(case.test_set))
+
+
+def count_rows(study: Study, rows: Rows) -> Metrics:
+    """Count the rows of each class, and (as `unique_`) the distinct states."""
+    metrics: Metrics = {}
+    for prefix, counted in (("", rows), ("unique_", study.data.distinct(rows))):
+        labels = study.data.labels[counted]
+        metrics[f"{prefix}n"] = len(counted)
+        metrics |= {prefix + label: int((labels == label).sum()) for label in study.classes}
+    return metrics

@@ -1,0 +1,99 @@
+"""The leak checks of a scenario's own folds."""
+
+import numpy as np
+
+from probeaudit.evaluation.analysis import (
+    Context,
+    analysis,
+    every_comparison,
+    every_test_set,
+    require,
+    unpaired_sets,
+)
+from probeaudit.evaluation.self_audit import (
+    Fitted,
+    assert_clean,
+    audit_fold,
+    conflicting_frames,
+    leaked,
+)
+from probeaudit.evaluation.statistics.ground_truth import Metrics
+from probeaudit.evaluation.study import Study
+from probeaudit.scenarios import Fold
+
+
+@analysis("leak", test_sets=every_test_set)
+def leak_split(case: Context) -> Metrics:
+    """No fold shares a state, a frame or a held-out group with its training side."""
+    folds = case.study.folds(case.test_set)
+    # Searching for near copies takes a second a fold. Exact copies are found in every one.
+    pixels = len(folds) == 1 and not case.scenario.lookalikes
+    found = assert_clean(case.study, case.test_set, pixels=pixels)
+    wanted = {"duplicates", *(f"group:{column}" for column in folds[0].held_out)}
+    require(wanted <= found.keys(), f"the audit did not run {sorted(wanted - found.keys())}")
+    return found
+
+
+@analysis("leak", test_sets=unpaired_sets)
+def leak_fitted(case: Context) -> Metrics:
+    """No probe, detector or fine-tuned model is fitted on a held-out state."""
+    study = case.study
+    finetuning = {}
+    if case.scenario.finetunes:
+        finetuning["finetuning"], finetuning["checkpoint"] = study.finetuning_rows("finetuned")
+
+    def fitted(fold: Fold) -> Fitted:
+        train = fold.train
+        probes = {
+            "probe": train,
+            "balanced": study.balanced(train),
+            "detector": study.normal(train),
+        }
+        return probes | finetuning
+
+    return assert_clean(study, case.test_set, fitted)
+
+
+@analysis("leak")
+def leak_labels_partition_states(case: Context) -> Metrics:
+    assert_one_label_a_state(case.study)
+    return {}
+
+
+def assert_one_label_a_state(study: Study) -> None:
+    labels = study.data.labels
+    require(np.isin(labels[study.rows], study.classes).all(), "a state has no class")
+    first_labels = labels[study.data.items[study.rows]]
+    require((labels[study.rows] == first_labels).all(), "a state has two classes")
+
+
+@analysis("leak", where=lambda case: not case.scenario.lookalikes)
+def leak_states_are_images(case: Context) -> Metrics:
+    assert_one_frame_a_state(case.study)
+    return {}
+
+
+def assert_one_frame_a_state(study: Study) -> None:
+    digests = study.frames(study.data.distinct(study.rows)).digests
+    require(
+        len(set(digests)) == len(digests),
+        f"two states share a frame: {len(digests)} states have {len(set(digests))}. "
+        "If that is by design, give the scenario lookalikes=True",
+    )
+
+
+@analysis("leak", test_sets=every_test_set, where=lambda case: case.scenario.lookalikes)
+def leak_caught_lookalikes(case: Context) -> Metrics:
+    """Where states share frames by design, the audit finds them."""
+    folds = case.study.folds(case.test_set)
+    found = leaked(audit_fold(case.study, fold, pixels=True) for fold in folds)
+    require(found["duplicates"], "the scenario has lookalikes=True, but no fold shares a frame")
+    return found
+
+
+@analysis("leak", comparisons=every_comparison, where=lambda case: case.scenario.lookalikes)
+def ceiling(case: Context) -> Metrics:
+    """Return the frames that have more than one label, and the ceiling that they set."""
+    study, comparison = case.study, case.comparison
+    rows = study.data.with_labels(study.rows, comparison.negative, comparison.positive)
+    return conflicting_frames(study, rows)

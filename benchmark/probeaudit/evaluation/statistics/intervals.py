@@ -1,0 +1,105 @@
+"""95% intervals over what a test set held out: a delete-one-group jackknife, with Student's t."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from probeaudit.evaluation.statistics.metrics import Estimate
+
+LEVEL = 0.95
+# Below this, even a lead in every group is not rare: a coin gives four heads one time in sixteen.
+FEWEST_GROUPS = 5
+# A few folds often miss the rare bad one. So a mean of their AUROCs gets the variance that one more
+# group would bring, lying this far from the rest. The simulations in test_coverage.py set it.
+UNSEEN_GROUP = 0.15
+
+
+class Interval(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    @property
+    def verdict(self) -> str:
+        """Where a difference lies against zero: `above`, `below` or `tie`."""
+        if self.low > 0:
+            return "above"
+        return "below" if self.high < 0 else "tie"
+
+
+class Difference(NamedTuple):
+    interval: Interval
+    p: float
+    """For a lead, the two-sided p-value. For anything else, 1."""
+    groups: int
+
+    @property
+    def verdict(self) -> str:
+        return "inconclusive" if self.groups < FEWEST_GROUPS else self.interval.verdict
+
+
+def score_interval(score: Estimate) -> Interval:
+    """Return Wilson's interval, at the sample size that the jackknife's variance stands for."""
+    value, variance = score.value, _variance(score.jackknife, score)
+    if np.isnan(variance):
+        return Interval(value, 0.0, 1.0)
+    size = score.effective_states
+    if variance > 0 and 0 < value < 1:
+        size = min(size, value * (1 - value) / variance)
+    weight = _critical(score.effective_groups) ** 2 / size
+    centre = (value + weight / 2) / (1 + weight)
+    reach = np.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
+    return _rounded(value, centre - reach, centre + reach)
+
+
+def difference(one: Estimate, other: Estimate) -> Difference:
+    """Return `one` less `other`. Each group is deleted from both at once, so they are paired."""
+    from scipy.special import stdtr
+
+    value, variance = one.value - other.value, _variance(one.jackknife - other.jackknife, one)
+    if np.isnan(variance):
+        return Difference(_rounded(value, -1, 1), 1.0, one.groups)
+    # One more state on which the two disagree, or a lead without variance would be certain.
+    error = np.sqrt(variance + 1 / one.effective_states**2)
+    reach = _critical(one.effective_groups) * error
+    p = min(1.0, 2 * stdtr(_freedom(one.effective_groups), -value / error))
+    interval = _rounded(value, max(value - reach, -1), min(value + reach, 1))
+    return Difference(interval, float(p), one.groups)
+
+
+def mean_interval(values: np.ndarray, low: float = -np.inf, high: float = np.inf) -> Interval:
+    """Return Student's interval of a mean, given a value for each group, within these bounds."""
+    mean = float(values.mean())
+    if len(values) < 2:
+        return Interval(mean, mean, mean)
+    reach = _critical(len(values)) * values.std(ddof=1) / np.sqrt(len(values))
+    return _rounded(mean, max(mean - reach, low), min(mean + reach, high))
+
+
+def holm(p_values: dict[str, float]) -> dict[str, float]:
+    """Return p-values with Holm's correction for there being this many."""
+    names = sorted(p_values, key=p_values.__getitem__)
+    scaled = [p_values[name] * (len(names) - place) for place, name in enumerate(names)]
+    return dict(zip(names, np.minimum(np.maximum.accumulate(scaled), 1).tolist(), strict=True))
+
+
+def _variance(jackknife: np.ndarray, of: Estimate) -> float:
+    variance = float((len(jackknife) - 1) * jackknife.var())
+    if of.skewed:
+        variance += (UNSEEN_GROUP / of.groups) ** 2
+    return variance
+
+
+def _freedom(groups: float) -> float:
+    return max(groups - 1, 1)
+
+
+def _critical(groups: float) -> float:
+    from scipy.special import stdtrit
+
+    return float(stdtrit(_freedom(groups), (1 + LEVEL) / 2))
+
+
+def _rounded(value: float, low: float, high: float) -> Interval:
+    # So that a difference of nothing is not taken for one of 1e-17. Adding 0 turns -0.0 into 0.0.
+    return Interval(*(np.round([value, low, high], 12) + 0).tolist())
