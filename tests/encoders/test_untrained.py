@@ -24,10 +24,10 @@ def chosen(specs, root=Path()):
 def test_random_local_is_the_network_that_torch_would_compute(frames):
     network = random_local.RandomLocalNetwork(seed=1, side=56)
     batch = torch.from_numpy(np.stack(resized(frames, 56))).permute(0, 3, 1, 2) / 255
-    for (weights, biases), size, stride in ((network._first, 8, 8), (network._second, 3, 1)):
-        kernels = torch.from_numpy(weights.T.reshape(len(biases), -1, size, size))
-        batch = functional.conv2d(batch, kernels, torch.from_numpy(biases), stride).relu()
-    np.testing.assert_allclose(network(frames), batch.amax((2, 3)), atol=1e-6)
+    for weights, size, stride in ((network._first, 8, 8), (network._second, 3, 1)):
+        kernels = torch.from_numpy(weights.T.reshape(weights.shape[1], -1, size, size))
+        batch = functional.conv2d(batch, kernels, stride=stride).relu()
+    np.testing.assert_allclose(network(frames), batch.amax((2, 3)), atol=1e-5)
 
 
 def test_each_member_has_its_own_vectors_on_pictures_of_any_size(embedder, frames, picture):

@@ -12,7 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from probeaudit.encoders.frames import resized
 
 # Raise it when a change gives these networks other vectors.
-VERSION = 1
+VERSION = 2
 PATCH, PATCH_FILTERS = 8, 32
 WINDOW, WINDOW_FILTERS = 3, 256
 RECEPTIVE_FIELD = PATCH * WINDOW
@@ -27,27 +27,24 @@ class RandomLocalNetwork:
         self._side = side
         # RandomState, because NumPy promises that its numbers never change.
         random = np.random.RandomState(np.random.MT19937(seed))
-        self._first = _layer(random, 3 * PATCH**2, PATCH_FILTERS)
-        self._second = _layer(random, PATCH_FILTERS * WINDOW**2, WINDOW_FILTERS)
+        self._first = _weights(random, 3 * PATCH**2, PATCH_FILTERS)
+        self._second = _weights(random, PATCH_FILTERS * WINDOW**2, WINDOW_FILTERS)
 
     def __call__(self, frames: Iterable[np.ndarray]) -> np.ndarray:
         return np.stack([self._vector(frame) for frame in resized(frames, self._side)])
 
     def _vector(self, frame: np.ndarray) -> np.ndarray:
-        patches = _convolve(frame.astype(np.float32) / 255, PATCH, PATCH, *self._first)
-        return _convolve(patches, WINDOW, 1, *self._second).max(axis=(0, 1))
+        patches = _convolve(frame.astype(np.float32) / 255, PATCH, PATCH, self._first)
+        return _convolve(patches, WINDOW, 1, self._second).max(axis=(0, 1))
 
 
-def _layer(random: np.random.RandomState, inputs: int, outputs: int) -> tuple[np.ndarray, ...]:
-    """Return weights and biases, drawn as torch draws them for a new convolution."""
-    drawn = random.uniform(-1, 1, (inputs + 1, outputs)) / np.sqrt(inputs)
-    return drawn[:-1].astype(np.float32), drawn[-1].astype(np.float32)
+def _weights(random: np.random.RandomState, inputs: int, outputs: int) -> np.ndarray:
+    # Normal and with no bias, which makes a stronger control than torch's default does.
+    return (random.randn(inputs, outputs) / np.sqrt(inputs)).astype(np.float32)
 
 
-def _convolve(
-    image: np.ndarray, size: int, stride: int, weights: np.ndarray, biases: np.ndarray
-) -> np.ndarray:
+def _convolve(image: np.ndarray, size: int, stride: int, weights: np.ndarray) -> np.ndarray:
     """Apply a convolution and a ReLU to an H x W x C image."""
     windows = sliding_window_view(image, (size, size), axis=(0, 1))[::stride, ::stride]
-    outputs = windows.reshape(-1, len(weights)) @ weights + biases
+    outputs = windows.reshape(-1, len(weights)) @ weights
     return np.maximum(outputs, 0).reshape(*windows.shape[:2], -1)
