@@ -1,11 +1,11 @@
-"""Digests of values, files and code: what cache keys and staleness checks are made of."""
+"""Digests of values and files, from which cache keys and staleness checks are made.
 
-import ast
+A key holds the content of a step's inputs and that step's `VERSION`, and never our own source.
+"""
+
 import dataclasses
 import hashlib
-import inspect
 import json
-import re
 from contextlib import suppress
 from functools import cache
 from importlib import metadata
@@ -15,11 +15,9 @@ from typing import Any
 import numpy as np
 import xxhash
 
-PACKAGE = Path(__file__).parents[1]
-
 
 def digest(*parts: Any) -> str:
-    """A digest of JSON-like values, dataclasses, arrays and functions."""
+    """Return a digest of JSON-like values, dataclasses and arrays."""
     text = json.dumps(parts, default=_as_json, sort_keys=True)
     return xxhash.xxh3_128_hexdigest(text.encode())
 
@@ -30,8 +28,6 @@ def _as_json(value: Any) -> Any:
         return [type(value).__name__, fields]
     if isinstance(value, np.ndarray):
         return array_digest(value)
-    if inspect.isfunction(value):
-        return inspect.getsource(value)
     raise TypeError(f"cannot digest a {type(value).__name__}")
 
 
@@ -44,23 +40,6 @@ def array_digest(array: np.ndarray) -> str:
 def file_digest(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, xxhash.xxh3_128).hexdigest()
-
-
-@cache
-def code_digest(*patterns: str) -> str:
-    """A digest of this package's source files that match, blind to comments and line breaks."""
-    return digest(_sources(patterns))
-
-
-@cache
-def portable_code_digest(*patterns: str) -> str:
-    """The same on every Python, for results that are shared: versions differ in how they quote."""
-    return digest([re.sub(r"['\"\\]", "", source) for source in _sources(patterns)])
-
-
-def _sources(patterns: tuple[str, ...]) -> list[str]:
-    files = sorted(path for pattern in patterns for path in PACKAGE.glob(pattern))
-    return [ast.unparse(ast.parse(path.read_bytes())) for path in files]
 
 
 @cache
