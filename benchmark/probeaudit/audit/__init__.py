@@ -8,6 +8,7 @@ from probeaudit.audit.checks.controls import (
 )
 from probeaudit.audit.errors import LeakError, NoCleanSplitError
 from probeaudit.audit.result import Result
+from probeaudit.audit.splitting.extending import extend
 from probeaudit.audit.splitting.making import split
 from probeaudit.audit.splitting.repairing import repair
 from probeaudit.audit.splitting.result import Split
@@ -26,6 +27,7 @@ __all__ = [
     "Result",
     "Split",
     "audit",
+    "extend",
     "majority_predictions",
     "parametrize_with_checks",
     "probe_score",

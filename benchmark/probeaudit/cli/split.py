@@ -20,6 +20,7 @@ def register(commands: "argparse._SubParsersAction") -> None:
         "split",
         help="make a leak-free split of your own data, or repair one",
         usage="%(prog)s DATA --out PATH [options]\n"
+        "       %(prog)s DATA --extend OLD --out PATH\n"
         "       %(prog)s --repair (ROOT | TRAIN TEST... | TABLE --split COLUMN) --out PATH",
         description="Split data so that no copy or group crosses, audit the result, and write it. "
         "The input is never changed.",
@@ -41,6 +42,12 @@ def register(commands: "argparse._SubParsersAction") -> None:
     wanted.add_argument("--folds", type=int, metavar="K", help="make K cross-validation folds")
     wanted.add_argument("--seed", type=int, help="default: 0")
     wanted.add_argument(
+        "--extend",
+        type=Path,
+        metavar="OLD",
+        help="an earlier split, whose rows keep their sets while new rows are added",
+    )
+    wanted.add_argument(
         "--repair", action="store_true", help="keep the split, but drop the rows that leak"
     )
     wanted.add_argument(
@@ -53,12 +60,10 @@ def register(commands: "argparse._SubParsersAction") -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from probeaudit.audit import NoCleanSplitError
-    from probeaudit.audit.output.files import refuse_inputs
     from probeaudit.audit.splitting.writers import check_target
 
     make = _plan(arguments)
-    refuse_inputs([arguments.out], arguments.data)
-    check_target(arguments.out)
+    check_target(arguments.out, [*arguments.data, *filter(None, [arguments.extend])])
     try:
         made = make(**data_options(arguments))
     except NoCleanSplitError as error:
@@ -71,19 +76,23 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _plan(arguments: argparse.Namespace) -> Callable[..., "Split"]:
     """Return the function that the options ask for. Raise if they contradict each other."""
-    from probeaudit.audit import repair, split
+    from probeaudit.audit import extend, repair, split
 
     names = ("test_size", "validation_size", "folds", "seed")
     wanted = {name: vars(arguments)[name] for name in names if vars(arguments)[name] is not None}
     sides = side_options(arguments)
     if arguments.repair:
-        if wanted:
+        if wanted or arguments.extend:
             raise ProbeauditError(
-                "--repair keeps the split that it is given: it takes no size, folds or seed"
+                "--repair keeps the given split: it takes no size, folds, seed or --extend"
             )
         return partial(repair, **sides, drop=arguments.drop or "test")
     if arguments.drop:
         raise ProbeauditError("--drop chooses what --repair drops, so add --repair")
     if any(value for name, value in sides.items() if name != "train"):
         raise ProbeauditError("a new split takes one data set. To keep a split, add --repair")
+    if arguments.extend:
+        if wanted.keys() - {"seed"}:
+            raise ProbeauditError("--extend keeps the old shares: it takes no size or folds")
+        return partial(extend, sides["train"], arguments.extend, **wanted)
     return partial(split, sides["train"], **wanted)

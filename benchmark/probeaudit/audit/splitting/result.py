@@ -44,13 +44,16 @@ class Split:
     """Sets that do not leak, and the `audit` that shows it.
 
     `notes` say what was dropped or missed. `clusters` has a number for each row of the input, which
-    copies share. It is None after a repair, and where rows cannot be compared.
+    copies share. It is None after a repair, and where rows cannot be compared. `left_out` has
+    the positions of the new rows that `extend` could not place.
     """
 
     sides: dict[str, Side]
     audit: Result
     notes: tuple[str, ...]
     clusters: Codes | None = None
+    left_out: tuple[int, ...] = ()
+    other_inputs: tuple[Path, ...] = ()
 
     @property
     def rows(self) -> dict[str, Codes]:
@@ -70,10 +73,10 @@ class Split:
         if not folds:
             held_out = "validation" if "validation" in self.audit.roles.values() else "test"
             pair = self._with_role("train"), self._with_role(held_out)
-            return Splitter((pair,), source.table_rows)
+            return Splitter((pair,), source.table.length)
         together = np.concatenate(folds)
         pairs = tuple((np.setdiff1d(together, rows), rows) for rows in folds)
-        return Splitter(pairs, source.table_rows)
+        return Splitter(pairs, source.table.length)
 
     def save(self, path: str | os.PathLike[str]) -> list[str]:
         """Write the split, and return any remarks on what was written.
@@ -81,6 +84,7 @@ class Split:
         A name that ends in .csv, .tsv or .parquet gives one table with a `split` column. Any other
         is a new folder, which holds the sets in the form that they came in. No input is changed.
         """
+        writers.check_target(Path(path), list(self.other_inputs))
         return writers.write(Path(path), self._sets)
 
     def _with_role(self, role: str) -> Codes:

@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from probeaudit.audit.splitting.writers import columns
-from probeaudit.audit.splitting.writers.sets import Sets, Source
-from probeaudit.data.table import normalise_name
+from probeaudit.audit.splitting.writers.sets import Sets
+from probeaudit.data.frames import holds_frames
+from probeaudit.data.table import Columns, Table, normalise_name
 from probeaudit.data.text import escape_formula
+from probeaudit.data.values import Codes
+from probeaudit.support.errors import InputError
 
 SEPARATORS = {".csv": ",", ".tsv": "\t"}
 
@@ -25,7 +29,7 @@ def manifest_columns(sets: Sets, folder: Path) -> dict[str, list[Any]]:
     sources = sets.sources()
     done = 0
     for source in sources:
-        own = _plain_columns(source, folder)
+        own = plain_columns(source.table, source.parts, source.rows, folder)
         # A later source may spell a column in its own way.
         known = {normalise_name(name): name for name in table if name not in own}
         own = {known.get(normalise_name(name), name): cells for name, cells in own.items()}
@@ -50,54 +54,40 @@ def as_text(table: Mapping[str, list[Any]], separator: str = ",") -> str:
     return text.getvalue()
 
 
-def _plain_columns(source: Source, folder: Path) -> dict[str, list[Any]]:
-    table = source.table
-    image = source.parts.image and table.find(source.parts.image)
+def plain_columns(table: Table, parts: Columns, rows: Codes, folder: Path) -> dict[str, list[Any]]:
+    """Return `rows` of each column that has one plain value a row, and the pictures' paths."""
+    image = parts.image and table.find(parts.image)
     found = {}
-    for name, column in table.columns.items():
+    for name in table.columns:
         if name == image:
             pictures = table.pictures(name)
-            files = [pictures[row] for row in source.rows]
+            files = [pictures[row] for row in rows]
             if all(isinstance(file, str) for file in files):
                 found[name] = columns.rebased_paths(files, table.folder, folder)
-        elif _has_one_value_a_row(column, source.table_rows):
-            cells = _cells(column, source.rows)
-            if not any(isinstance(cell, Mapping | list | tuple | np.ndarray) for cell in cells):
-                found[name] = cells
+        elif (cells := plain_cells(table, name)) is not None:
+            found[name] = list(cells[rows])
     return found
 
 
-def _has_one_value_a_row(column: Any, rows: int) -> bool:
-    """Return whether a column is of N or N x 1 values, without loading a large array to see."""
-    if hasattr(column, "shape"):
-        return tuple(column.shape[:1]) == (rows,) and set(column.shape[1:]) <= {1}
-    return hasattr(column, "__len__") and not isinstance(column, str) and len(column) == rows
-
-
-def _cells(column: Any, rows: np.ndarray) -> list[Any]:
-    """Return the values of `rows` unchanged. NumPy would round integers beside a null."""
-    if hasattr(column, "to_pylist"):  # Arrow
-        return _unwrapped(column.take(rows).to_pylist(), is_single=str(column.type) == "float")
-    if hasattr(column, "iloc"):  # pandas
-        picked = column.iloc[rows]
-        return _unwrapped(
-            [None if gap else c for c, gap in zip(picked.array, picked.isna(), strict=True)]
-        )
-    if hasattr(column, "__array__"):
-        return list(np.asarray(column).reshape(-1)[rows])
-    return _unwrapped([column[row] for row in rows])
-
-
-def _unwrapped(cells: list[Any], *, is_single: bool = False) -> list[Any]:
-    """Return cells with any list of one value opened, and single-precision floats kept short."""
-    lists = [cell for cell in cells if isinstance(cell, list | tuple | np.ndarray)]
-    if lists and all(len(cell) == 1 for cell in lists):
-        return [cell[0] if isinstance(cell, list | tuple | np.ndarray) else cell for cell in cells]
-    return [cell if cell is None else np.float32(cell) for cell in cells] if is_single else cells
+def plain_cells(table: Table, name: str) -> NDArray | None:
+    """Return a column of N or N x 1 values as N values, and None for any other."""
+    column = table.columns[name]
+    if holds_frames(column) or set(getattr(column, "shape", ())[1:]) - {1}:
+        return None  # Known without loading it.
+    try:
+        cells = table.column(name)
+    except InputError:  # Lists of several lengths.
+        return None
+    if cells.size != len(cells):
+        return None
+    nested = Mapping | list | tuple | np.ndarray
+    if cells.dtype == object and any(isinstance(cell, nested) for cell in cells.flat):
+        return None
+    return cells.ravel()
 
 
 def _text(cell: Any) -> str:
-    if isinstance(cell, float | np.floating | np.datetime64) and np.isnan(cell):
+    if isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64) and np.isnan(cell):
         return ""
     if isinstance(cell, bytes):
         try:
