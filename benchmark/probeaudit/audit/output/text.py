@@ -19,7 +19,8 @@ _ROLES = {
 
 def describe_set(entry: SetEntry) -> str:
     """Return a set's size and role, and how it was read."""
-    parts = [f"{entry['rows']:,} rows", _ROLES.get(entry["role"], entry["role"])]
+    role: str = entry["role"]
+    parts = [f"{entry['rows']:,} rows", _ROLES.get(role, role)]
     if entry["read_as"]:
         parts.append(f"read from {entry['read_as']}")
     if entry["ignored_files"]:

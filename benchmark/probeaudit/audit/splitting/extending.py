@@ -97,7 +97,7 @@ def _with_absent_rows(today: Side, before: OldSplit) -> tuple[Side, Codes]:
     for place, (name, side) in enumerate(before.sides.items()):
         found = before.found[name]
         places[0][found[found >= 0]] = place
-        absent = np.flatnonzero(found < 0) if before.is_whole else []
+        absent: list[int] = np.flatnonzero(found < 0).tolist() if before.is_whole else []
         pictures = side.data.images
         absent = [row for row in absent if pictures is None or is_present(pictures[row])]
         if not absent:

@@ -52,7 +52,7 @@ def read_old_split(old: Any, today: Side, options: Columns) -> OldSplit:
         found, by = _paired(_keys(sides.values()), _keys([today])), "key"
     else:
         found, by = _by_values(list(sides.values()), today, is_whole)
-    is_addition = 2 * np.count_nonzero(found >= 0) < len(found)
+    is_addition = bool(np.mean(found >= 0) < 0.5)
     if is_addition and not is_whole:
         raise InputError(
             "most rows of the old split are not in the data, and it does not hold their pictures "
@@ -95,7 +95,7 @@ def _read(old: Any, today: Side, options: Columns) -> dict[str, Side]:
 
 def _paired(old: Sequence[Hashable], today: Sequence[Hashable]) -> Codes:
     """Return, for each of `old`, a position in `today` with the same value, each used once."""
-    places = defaultdict(deque)
+    places: dict[Hashable, deque[int]] = defaultdict(deque)
     for row, value in enumerate(today):
         places[value].append(row)
     return np.array([places[value].popleft() if places[value] else -1 for value in old], np.intp)

@@ -20,7 +20,7 @@ def write(folder: Path, sets: Sets) -> list[str]:
     places = [(run, *_places(run)) for run in runs]
     # Where masks have a folder of their own, each set gets "images" beside it.
     has_siblings = any(siblings for _, _, siblings in places)
-    classes = defaultdict(set)
+    classes: dict[str, set[str]] = defaultdict(set)
     for run, wanted, siblings in places:
         home = PurePosixPath(run.set, "images" if has_siblings else "")
         for picture, place in zip(run.pictures(), wanted, strict=True):

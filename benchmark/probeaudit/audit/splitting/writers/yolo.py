@@ -7,6 +7,7 @@ from probeaudit.audit.splitting.writers.columns import unused_name
 from probeaudit.audit.splitting.writers.links import LinkTree
 from probeaudit.audit.splitting.writers.sets import Sets
 from probeaudit.data.readers.yolo import label_file
+from probeaudit.data.reading import Side
 from probeaudit.support.errors import InputError
 
 # These say where the old sets were, or how to fetch them.
@@ -38,7 +39,8 @@ def write_lists(folder: Path, sets: Sets) -> list[str]:
 
 
 def _with_val_set(sets: Sets) -> Sets:
-    sides, roles = {}, {}
+    sides: dict[str, Side] = {}
+    roles = {}
     for name, side in sets.sides.items():
         is_test = sets.roles[name] == "test"
         own = unused_name("val", list(sides)) if is_test else name
@@ -55,8 +57,8 @@ def _write_lists(tree: LinkTree, sets: Sets) -> None:
             lists[run.set].append(f"./{name}\n")
             if (label := label_file(picture)).is_file():
                 tree.link(label, PurePosixPath("labels", run.set, f"{name.stem}.txt"))
-    for name, lines in lists.items():
-        tree.write(f"{name}.txt", "".join(lines))
+    for set_name, lines in lists.items():
+        tree.write(f"{set_name}.txt", "".join(lines))
 
 
 def _configurations(sets: Sets) -> dict[str, dict[str, str | list[str]]]:
