@@ -8,11 +8,13 @@ results: .venv
 	$(BIN)/pytest -m "not finetune"
 
 # What docs/findings.md rests on: every scenario, then more encoders on all the states.
-EXTRAS := dinov2-base $(foreach n,1 2 3,resnet50-a1,stage=$n) resnet50-a1,grid=3 \
+EXTRAS := dinov2-base vit-mae-base vit-b16,untrained=0 \
+	$(foreach n,1 2 3,resnet50-a1,stage=$n) resnet50-a1,grid=3 \
 	$(foreach n,1 2 3 4,random-resnet50,seed=$n)
 findings: .venv
 	$(BIN)/pytest --probe-scenario all -m "not finetune"
-	$(BIN)/pytest --probe-scenario exhaustive -m "probe or variance" $(EXTRAS:%=--probe-encoder %)
+	$(BIN)/pytest --probe-scenario exhaustive -m "probe or variance or label_curve or geometry" \
+		$(EXTRAS:%=--probe-encoder %)
 
 test: .venv
 	$(BIN)/pytest tests -n auto --maxprocesses 4 --dist loadfile

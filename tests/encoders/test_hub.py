@@ -12,10 +12,13 @@ import pytest
 from huggingface_hub import constants
 
 from probeaudit.encoders import downloads
+from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.downloads import HostBusy
+from probeaudit.encoders.hardware import Hardware
 from probeaudit.encoders.specs import Encoder
 from probeaudit.encoders.weights import find_weights
-from probeaudit.support.outcomes import Unavailable
+from probeaudit.evaluation.pool import EncoderPool
+from probeaudit.support.outcomes import NotNeeded, Unavailable
 
 MODEL = Encoder("mine", "hf", "lab/vit")
 FIRST, SECOND = "a" * 40, "b" * 40
@@ -178,3 +181,20 @@ def test_the_users_timeout_is_honoured(hub, cache, monkeypatch):
 def test_an_untrained_twin_downloads_no_weights(hub, embedder, frames):
     assert embedder("hf:lab/vit,untrained=0", "stock")(frames).shape == (12, 32)
     assert not any("safetensors" in path for path in hub.asked)
+
+
+@pytest.mark.parametrize(("status", "falls_back"), [(403, True), (429, False)])
+def test_only_a_refusal_lets_the_fallback_run(hub, study, status, falls_back):
+    best = BUILT_IN["dinov3"]
+    fallback = Encoder(
+        "small", "torchvision", "resnet18", size=32, seed=0, stands_in_for=("dinov3",)
+    )
+    pool = EncoderPool(Hardware("cpu", "stock"), {}, [best, fallback])
+    hub.faults = [(status, {})] * 99
+    with pytest.raises(Unavailable if falls_back else HostBusy):
+        pool.features(study, best)
+    if falls_back:
+        assert pool.features(study, fallback).details["width"] == 512
+    else:
+        with pytest.raises(NotNeeded, match="since dinov3 failed"):
+            pool.features(study, fallback)

@@ -1,5 +1,6 @@
 """Telling one live callable from another, by its code and all the data that it can reach."""
 
+import copyreg
 import pickle
 import sys
 from dataclasses import dataclass
@@ -54,6 +55,8 @@ class _Walker(pickle.Pickler):
         self.modules: list[Any] = []
 
     def reducer_override(self, value: Any) -> Any:
+        if value is object:
+            return NotImplemented
         torch = sys.modules.get("torch")
         if torch and isinstance(value, torch.nn.Module):
             self.modules.append(value)
@@ -61,7 +64,7 @@ class _Walker(pickle.Pickler):
             if (parts := _parts(value)) is not None:
                 # As the state of an empty object, so that the parts may refer back to it.
                 return object, (), parts
-            return NotImplemented if isinstance(value, type) else _reduced(value)
+            return _reduced(value)
         except Exception:  # go on, since the torch modules beyond it must still be found
             self.complete = False
             return object, ()
@@ -69,8 +72,6 @@ class _Walker(pickle.Pickler):
 
 def _reduced(value: Any) -> Any:
     """Return what pickle would store for `value`, or raise if it cannot store it."""
-    import copyreg
-
     if reducer := copyreg.dispatch_table.get(type(value)):
         return reducer(value)
     reduced = value.__reduce_ex__(pickle.HIGHEST_PROTOCOL)
@@ -93,7 +94,9 @@ def _parts(value: Any) -> tuple | None:
         return value.co_code, value.co_consts, value.co_names
     if isinstance(value, ModuleType):
         return value.__name__, _module_version(value)
-    if isinstance(value, type) and not _is_library(sys.modules.get(value.__module__)):
+    if isinstance(value, type):
+        if _is_library(sys.modules.get(value.__module__)):
+            return value.__module__, value.__qualname__
         own = {k: v for k, v in vars(value).items() if k not in _CLASS_BOOKKEEPING}
         return value.__qualname__, value.__bases__, own
     if isinstance(value, staticmethod | classmethod):

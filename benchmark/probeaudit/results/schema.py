@@ -51,7 +51,7 @@ METRIC_TYPES: tuple[tuple[str, str, Any], ...] = (
     ("frames", "classes", list[str]),
     ("frames", "states|labels|tiles|maps", str),
     ("encoder", "source|weights|pooling|engine|precision|device|training_data", str),
-    ("encoder", "width|version", Count),
+    ("encoder", "width|version|states_seen", Count),
     ("encoder", "size|resize|stage|grid", Count | None),
     ("encoder", "mean|std", list[Number]),
     ("encoder", "libraries", dict[str, str]),

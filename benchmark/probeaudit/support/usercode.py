@@ -21,8 +21,8 @@ def describe_error(error: Exception) -> str:
     return f"{type(error).__name__}: {error}{where}"
 
 
-def source_digest(module: str, script: Path | None = None) -> str:
-    """Digest a module, or a `script` so named, and the user's modules that it imports.
+def source_digest(module: str) -> str:
+    """Return a digest of a module, and of the user's modules that it imports.
 
     Nothing is imported. Of the installed packages, only the module's own is followed.
     """
@@ -30,12 +30,10 @@ def source_digest(module: str, script: Path | None = None) -> str:
     everywhere = [Path(entry).resolve() for entry in sys.path]
     own = [root for root in everywhere if not _holds_libraries(root)]
 
-    if script:
-        everywhere = [script.parent, *own]
-    elif (spec := find_spec(top)) and spec.origin:  # an editable install need not be on the path
+    if (spec := find_spec(top)) and spec.origin:  # an editable install need not be on the path
         everywhere.insert(0, Path(spec.origin).parents[bool(spec.submodule_search_locations)])
 
-    digests = {module: file_digest(script)} if script else {}
+    digests = {}
     pending, visited = [module], set()
     while pending:
         if not (name := pending.pop()) or name in visited:

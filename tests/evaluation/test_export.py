@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import h5py
 import numpy as np
 import pandas as pd
@@ -66,4 +68,22 @@ def test_nothing_is_overwritten_and_a_failure_leaves_nothing(export, tmp_path, c
     (tmp_path / "out/paper").mkdir()
     (tmp_path / "out/paper/notes.txt").touch()
     assert export("--no-embeddings") == 2
-    assert "would be overwritten" in capsys.readouterr().err
+    assert "exists already" in capsys.readouterr().err
+
+
+def test_an_empty_folder_is_filled_where_nothing_can_be_renamed_onto_one(
+    export, tmp_path, monkeypatch
+):
+    def as_on_windows(rename):
+        def renamed(path, target):
+            if Path(target).is_dir():
+                raise PermissionError(13, "Access is denied")
+            return rename(path, target)
+
+        return renamed
+
+    for name in ("rename", "replace"):
+        monkeypatch.setattr(Path, name, as_on_windows(getattr(Path, name)))
+    (tmp_path / "out/paper").mkdir(parents=True)
+    assert export("--no-embeddings") == 0
+    assert len(pd.read_parquet(tmp_path / "out/paper/states.parquet")) == 873
