@@ -30,6 +30,7 @@ def shared(one, other, part):
         (np.array([0.1], np.float32), ["0.1"]),
         (np.array([b"abc"]), ["abc"]),
         (["P01"], ["p01"]),
+        (["ann"], ["Ann."]),
         (["caf\u00e9"], ["cafe\u0301"]),
         (["p1"], ["\uff50\u200b1\u00a0"]),
         ([True], ["TRUE"]),

@@ -26,7 +26,7 @@ def read_local_dates(sets: Sequence[Distinct]) -> None:
             try:
                 own.texts[index] = parse_date(text, orders or shared) or text
             except AmbiguousDateError as error:
-                if any("date" in str(scale(other.texts[0])) for other in sets if other is not own):
+                if len(sets) > 1:
                     own.refuse(index, f"and {error}")
     for own in sets[1:]:
         mine, first = scale(own.texts[0]), scale(sets[0].texts[0])

@@ -145,18 +145,22 @@ def _has_long_integers(column: NDArray) -> bool:
 
 
 def _fold_case(sets: list[list[str]], kind: Kind) -> list[list[str]]:
-    """Ignore case, but for one-letter labels and for ids that one set itself tells apart."""
-    folded = [[text.casefold() for text in texts] for texts in sets]
+    """Ignore case and a final stop, but for one-letter labels and ids that a set tells apart."""
+    stop = "" if kind == "split" else "."  # A split value with one is refused, as a slip.
+    folded = [[text.casefold().rstrip(stop) for text in texts] for texts in sets]
     exact: set[str] = set()
     for texts, lower in zip(sets, folded, strict=True):
         if kind == "label":
-            exact.update(text for text in lower if len(text) == 1)
+            exact.update(text for text in lower if len(text) <= 1)
         elif kind != "split" and texts != lower:
-            uses = Counter(text.casefold() for text in set(texts))
+            uses = Counter(dict(zip(texts, lower, strict=True)).values())
             exact.update(text for text, times in uses.items() if times > 1)
     if not exact:
         return folded
-    return [[t if t.casefold() in exact else t.casefold() for t in texts] for texts in sets]
+    return [
+        [text if low in exact else low for text, low in zip(texts, lower, strict=True)]
+        for texts, lower in zip(sets, folded, strict=True)
+    ]
 
 
 def _refuse_missing(own: Distinct, kind: Kind) -> None:

@@ -6,10 +6,6 @@ several sets. A reader whose index file lies in a data root also has `find(folde
 such files. To add a format, write the module and add it to `READERS`.
 """
 
-import os
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
 from types import ModuleType
 from typing import Any
 
