@@ -157,6 +157,12 @@ def test_a_test_folder_that_the_yaml_leaves_out_is_still_audited(tree, here):
         audit("r")
 
 
+def test_a_test_folder_that_the_yaml_calls_val_is_one_set(tree, here, sizes):
+    tree("r/images/train/a.png r/images/test/a.png")
+    (here / "r/data.yaml").write_text("train: images/train\nval: images/test")
+    assert sizes(audit("r")) == {"train": 1, "val": 1}
+
+
 @pytest.mark.parametrize(
     ("config", "cause"),
     [

@@ -21,13 +21,16 @@ def read_local_dates(sets: Sequence[Distinct]) -> None:
     shown = [day_orders(texts.values()) for texts in local]
     # Where every set writes its dates alike, either order finds the same matches.
     shared = (set().union(*shown) or {"day"}) if all(local) else set()
+    unread: dict[int, tuple[Distinct, int, Exception]] = {}
     for own, texts, orders in zip(sets, local, shown, strict=True):
         for index, text in texts.items():
             try:
                 own.texts[index] = parse_date(text, orders or shared) or text
             except AmbiguousDateError as error:
-                if len(sets) > 1:
-                    own.refuse(index, f"and {error}")
+                unread.setdefault(id(own), (own, index, error))
+    for own, index, cause in unread.values():
+        if any("date" in str(scale(t)) for other in sets if other is not own for t in other.texts):
+            own.refuse(index, f"and {cause}")
     for own in sets[1:]:
         mine, first = scale(own.texts[0]), scale(sets[0].texts[0])
         if mine and first and mine != first and all(scale(text) == mine for text in own.texts):

@@ -67,13 +67,14 @@ def reconcile(
             "this data root can be read in two ways, which give different sets. "
             f"Give either {first.arguments} or {other.arguments}"
         )
-    sets = dict(sets)
+    sets, listed = dict(sets), set().union(*ours.values())
     name, train = next(iter(sets.items()))
-    if more := sum(len(theirs[role] - ours[role]) for role in shared):
+    if more := sum(len(theirs[role] - listed) for role in shared):
         note = f"{more:,} more pictures are read if you give {other.arguments}"
         sets[name] = train.with_note(note)
     for name, table in rival.items():
-        if _role(name) not in ours:
+        # A data.yaml may well call the test folder val.
+        if _role(name) not in ours and not theirs[_role(name)] <= listed:
             sets[name] = table.with_note(f"{first.arguments} does not name this set")
             if train.format == "yolo" and table.format == "folder":
                 sets[name] = replace(sets[name], format="yolo", details=train.pieces[0].details)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from probeaudit.data.frames import Unshared
+from probeaudit.data.frames import Unshared, read_in_any_order
 from probeaudit.support.errors import InputError
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -24,6 +24,9 @@ MAX_UNSEEKABLE_BYTES = 256 * 2**20
 class Archive(Unshared):
     """The files in an archive. As a store of frames, its rows are positions in `names`."""
 
+    is_sequential = False
+    """Whether members are far quicker to read in the order in which they are stored."""
+
     def __init__(self, path: Path) -> None:
         super().__init__()
         self.path = path.absolute()
@@ -35,13 +38,16 @@ class Archive(Unshared):
     def read(self, rows: Sequence[int]) -> Iterator[bytes]:
         with self._open() as file:
             for row in rows:
-                if self.sizes[row] > MAX_MEMBER_BYTES:
-                    raise InputError(f"it is too large: it is over {MAX_MEMBER_BYTES // 2**20} MiB")
-                yield self._member(file, row, self.sizes[row])
+                yield self._member(file, row, self._size(row))
 
     def start_of(self, row: int) -> bytes:
         with self._open() as file:
             return self._member(file, row, min(32, self.sizes[row]))
+
+    def _size(self, row: int) -> int:
+        if self.sizes[row] > MAX_MEMBER_BYTES:
+            raise InputError(f"it is too large: it is over {MAX_MEMBER_BYTES // 2**20} MiB")
+        return self.sizes[row]
 
     def _add(self, name: str, size: int) -> None:
         self.names.append(name)
@@ -91,6 +97,9 @@ class _Tar(Archive):
     def __init__(self, path: Path) -> None:
         super().__init__(path)
         self._offsets: list[int] = []
+        with path.open("rb") as raw:
+            self._signature = raw.read(6)
+        self.is_sequential = self._signature.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ"))
         links = {}
         with self._open() as file, tarfile.open(fileobj=file, mode="r:") as tar:
             while (member := tar.next()) is not None:
@@ -117,23 +126,30 @@ class _Tar(Archive):
             self._add(name, self.sizes[rows[target]])
             self._offsets.append(self._offsets[rows[target]])
 
+    def read(self, rows: Sequence[int]) -> Iterator[bytes]:
+        if not self.is_sequential or not rows:
+            return super().read(rows)
+        return read_in_any_order(rows, self._read_run, max(self.sizes[row] for row in rows))
+
+    def _read_run(self, rows: Any) -> list[bytes]:
+        # Threads that took turns member by member would unpack each stretch many times.
+        with self._open() as file, self.lock:
+            return [self._member(file, row, self._size(row)) for row in rows.tolist()]
+
     @contextmanager
     def _open(self) -> Iterator[IO[bytes]]:
-        with self.path.open("rb") as file:
-            signature = file.read(6)
-            file.seek(0)
-            if not signature.startswith((b"\x1f\x8b", b"BZh", b"\xfd7zXZ")):
+        if not self.is_sequential:
+            with self.path.open("rb") as file:
                 yield file
-                return
+            return
         with self.lock:
             if not self.opened:
-                self.opened["file"] = _decompressed(self.path, signature)
+                self.opened["file"] = _decompressed(self.path, self._signature)
         yield self.opened["file"]
 
     def _member(self, file: IO[bytes], row: int, size: int) -> bytes:
-        with self.lock:
-            file.seek(self._offsets[row])
-            return file.read(size)
+        file.seek(self._offsets[row])
+        return file.read(size)
 
 
 def open_archive(path: Path) -> Archive:
@@ -145,8 +161,8 @@ def _decompressed(path: Path, signature: bytes) -> IO[bytes]:
         from indexed_gzip import IndexedGzipFile
 
         # It keeps 32 KiB for each place from which it can resume.
-        spacing = max(2**19, path.stat().st_size // 2048)
-        return IndexedGzipFile(str(path), spacing=spacing, buffer_size=2**19, readbuf_size=2**16)
+        spacing = max(2**18, path.stat().st_size // 2048)
+        return IndexedGzipFile(str(path), spacing=spacing, buffer_size=2**18, readbuf_size=2**17)
     import bz2
     import lzma
 

@@ -78,6 +78,8 @@ def _read_set(
     if inner := next((parts for parts, _ in shown if parts[-1].lower().endswith(SUFFIXES)), None):
         raise InputError(f"{name} holds another archive, {'/'.join(inner)}. Unpack the outer one")
     found = sorted((parts, index) for parts, index in shown if _is_picture(archive, parts, index))
+    if archive.is_sequential:
+        found.sort(key=lambda member: member[1])
     if not found:
         holds_data = any(parts[-1].endswith(_CONTAINERS) for parts, _ in shown)
         advice = ". Unpack it to read its other files" if holds_data else ""
