@@ -5,7 +5,7 @@ from typing import Any
 
 from probeaudit.evaluation.judging import JUDGED, Judge
 from probeaudit.evaluation.statistics.ground_truth import GroundTruth
-from probeaudit.evaluation.verdicts import VERDICTS
+from probeaudit.evaluation.verdicts import ALL_VERDICTS
 from probeaudit.report.table import Cell, Table, figure_cell, status_note
 from probeaudit.results.merging import ANSWER_COLUMNS
 from probeaudit.results.records import Axes, Record
@@ -16,11 +16,12 @@ CAPTION = (
     "A probe that was tested on the same states gets the paired interval of its change. Else a "
     "change is beyond its interval if the two runs' intervals, or the one that there is, say so."
 )
+_PAIRED = (*JUDGED, "fold_auroc")
 _NOT_RESULTS = ("answers", "frames", "umap", "distances")
 
 
 def changes(old: Results, new: Results) -> tuple[Table, str]:
-    """A row for each figure or status that differs, and a line that counts them."""
+    """Return a row for each figure or status that differs, and a line that counts them."""
     rows, same = [], 0
     shared = [axes for axes in new.records if axes in old.records]
     for axes in (axes for axes in shared if axes.analysis not in _NOT_RESULTS):
@@ -37,7 +38,7 @@ def changes(old: Results, new: Results) -> tuple[Table, str]:
 
 
 def _missing_from(results: Results, axes: Axes) -> str:
-    """The broadest name that says which record this is."""
+    """Return the broadest name that says which record this is."""
     if axes.scenario not in results.by_scenario:
         return axes.scenario
     known = any(r.axes.encoder == axes.encoder for r in results.by_scenario[axes.scenario])
@@ -54,9 +55,10 @@ def _differences(old: Results, new: Results, axes: Axes) -> Iterator[list[Cell]]
             yield [Cell(metric), Cell(str(was)), Cell(str(now)), Cell(""), Cell("")]
             continue
         ends: tuple[float, ...]
-        if judge := metric in JUDGED and _judge(old, new, axes):
-            change = judge.difference("new", "old", metric).interval
-            ends, beyond = change[1:], "no" if change.verdict == "tie" else "yes"
+        if judge := metric in _PAIRED and _judge(old, new, axes):
+            change = judge.difference("new", "old", metric)
+            ends = change.interval[1:]
+            beyond = {"tie": "no", "inconclusive": "inconclusive"}.get(change.verdict, "yes")
         else:
             ends, beyond = (), _apart(*(_span(r.metrics, metric) for r in (before, after)))
         shown = figure_cell(was, digits=4), figure_cell(now, digits=4)
@@ -64,12 +66,12 @@ def _differences(old: Results, new: Results, axes: Axes) -> Iterator[list[Cell]]
 
 
 def _compared(before: Record, after: Record) -> list[str]:
-    """The single figures that differ. Of a probe, only those that the others follow from."""
+    """Return the scalar metrics that differ. Of a probe, only those that the rest follow from."""
     names = [name for name in after.metrics if name in before.metrics]
-    if after.axes.analysis in VERDICTS.values():
+    if after.axes.analysis in ALL_VERDICTS.values():
         names = [name for name in names if name.endswith("_verdict")]
     elif "auroc" in names:
-        names = [name for name in names if name in (*JUDGED, "n", "leaked_rows", "shared_frames")]
+        names = [name for name in names if name in (*_PAIRED, "n", "leaked_rows", "shared_frames")]
     return [
         name
         for name in names

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from probeaudit.encoders.catalogue import DINOS, FINETUNED, RESNETS
+from probeaudit.evaluation.verdicts import controls
 from probeaudit.paper import published
 from probeaudit.report import figure_data
 from probeaudit.report.figure_data import Json
@@ -48,6 +49,7 @@ def all_plots(results: Results, scenario: str) -> list[Plot]:
     training = [figure_data.training(record) for record in current("training")]
     maps = [figure_data.umap(record) for record in current("umap")]
     plots = [
+        Plot("label-curves", "Label curves", "label_curves", label_curves(results, scenario)),
         Plot("choices", "Spread over splits", "split_spread", spreads),
         Plot(
             "figure-4-distances", "Figure 4. Distances from the safe states", "distances", distances
@@ -60,6 +62,13 @@ def all_plots(results: Results, scenario: str) -> list[Plot]:
     else:
         plots.append(Plot("umap", "UMAP of each encoder", "umap", maps))
     return [plot for plot in plots if plot.data]
+
+
+def label_curves(results: Results, scenario: str) -> list[Json]:
+    """Return the data of the curves to draw. An encoder that saw test rows has none."""
+    records = [record for record in results.select(scenario, "label_curve") if record.metrics]
+    clean = [record for record in records if not record.metrics.get("leaked_rows")]
+    return figure_data.label_curves(clean, controls(results.select(scenario, "encoder")))
 
 
 def file_name(name: str) -> str:

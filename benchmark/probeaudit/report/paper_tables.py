@@ -2,7 +2,8 @@
 
 from dataclasses import replace
 
-from probeaudit.encoders.catalogue import BASELINES, MAJORITY
+from probeaudit.encoders.catalogue import MAJORITY
+from probeaudit.evaluation.verdicts import controls
 from probeaudit.paper import published
 from probeaudit.report.table import (
     Cell,
@@ -114,14 +115,14 @@ def geometry(select: Select) -> Table:
 
 
 def probes(select: Select) -> list[Table]:
-    controls = [name for name in BASELINES if name != MAJORITY]
+    untrained = controls(select("encoder")).keys() - {MAJORITY}
     caption = f"The probe is fitted on the distinct training states. {COUNTING}"
     return [
         grid(
             f"table-{number}",
             f"Table {number}. {title}",
             caption,
-            [r for r in select("probe") if (r.axes.encoder in controls) == wanted],
+            [r for r in select("probe") if (r.axes.encoder in untrained) == wanted],
             PROBE_AXES,
             PROBE_COLUMNS,
         )

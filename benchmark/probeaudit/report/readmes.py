@@ -8,6 +8,7 @@ from probeaudit.report.figures import Plot, file_name
 from probeaudit.report.notices import notices
 from probeaudit.report.ownership import PAGE_SIGNATURE
 from probeaudit.report.table import Table
+from probeaudit.report.verdict_tables import LEGEND
 from probeaudit.results.results import Results
 from probeaudit.support.markdown import markdown_text as text
 
@@ -61,9 +62,14 @@ def summary_page(results: Results, tables: Mapping[str, Sequence[Table]]) -> byt
     if summary.problems:
         parts.append("\n".join(f"- {text(problem)}" for problem in summary.problems))
     parts += [formats.markdown_rows(summary.table)]
-    for scenario, found in tables.items():
-        for table in (table for table in found if table.name == "ranking"):
-            parts += [f"### {text(scenario)}. {text(table.title)}", formats.markdown_rows(table)]
+    rankings = [(name, t) for name, found in tables.items() for t in found if t.name == "ranking"]
+    if rankings:
+        parts.append(
+            "Each ranking is on its scenario's primary test, with Holm's correction over the "
+            f"encoders, unless it says exploratory. {text(LEGEND)}"
+        )
+    for scenario, table in rankings:
+        parts += [f"### {text(scenario)}. {text(table.title)}", formats.markdown_rows(table)]
     return _page(*parts, *_not_run(results))
 
 

@@ -13,7 +13,7 @@ Select = Callable[..., list[Record]]
 """A function that returns one scenario's records of the given analyses."""
 
 HEADINGS = {"encoder": "Encoder", "comparison": "Comparison", "test_set": "Test set"}
-_SEEN_BY_DESIGN = {"geometry": "fine-tuned", "original": "leaky"}
+_SEEN_BY_DESIGN = {"geometry": "fine-tuned", "geometry_order": "fine-tuned", "original": "leaky"}
 
 
 class Cell(NamedTuple):
@@ -120,13 +120,21 @@ def _note(records: list[Record]) -> str:
     for record in records:
         metrics, analysis = record.metrics, record.axes.analysis
         if leaked := metrics.get("leaked_rows"):
-            share = "" if len(records) > 1 else f": {leaked} of {metrics['n']} seen"
+            share = (
+                ""
+                if len(records) > 1 or "n" not in metrics
+                else f": {leaked} of {metrics['n']} seen"
+            )
             word = "" if contaminated(record) else _SEEN_BY_DESIGN.get(analysis)
             notes.append((word or "contaminated") + share)
         if metrics.get("shared_frames"):
             notes.append("frames shared with training")
         if metrics.get("uninformative"):
             notes.append("uninformative")
+        if metrics.get("no_verdict"):
+            notes.append(f"no verdict: {metrics['no_verdict']}")
+        if metrics.get("tie_by_correction"):
+            notes.append("a tie only after Holm's correction")
         left_out = metrics.get("left_out", {})
         if analysis == "variance":
             notes += [f"seed {seed} left out: {why}" for seed, why in left_out.items()]

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from probeaudit.paper import published
-from probeaudit.report import gates, paper_tables, scenario_tables, verdict_tables
+from probeaudit.report import gates, paper_tables, scenario_tables, spread_tables, verdict_tables
 from probeaudit.report.table import Table
 from probeaudit.results.results import Results
 
@@ -22,12 +22,15 @@ def all_tables(results: Results, scenario: str) -> list[Table]:
     tables = [
         (paper_tables if paper else scenario_tables).headline(select),
         verdict_tables.ranking(select),
+        verdict_tables.ceilings(select),
+        spread_tables.label_curves(select),
+        verdict_tables.training_data(select),
         scenario_tables.shield(select),
         scenario_tables.ceiling(select),
         scenario_tables.deceptions(select),
-        verdict_tables.choices(select),
+        spread_tables.choices(select),
         verdict_tables.three_probes(select),
-        verdict_tables.seeds(select),
+        spread_tables.seeds(select),
         *(numbered if paper else map(_unnumbered, numbered)),
         paper_tables.dataset(select),
         paper_tables.splits(select),
@@ -36,6 +39,7 @@ def all_tables(results: Results, scenario: str) -> list[Table]:
         paper_tables.overlap(select),
         paper_tables.original(select),
         *verdict_tables.verdicts(select),
+        verdict_tables.geometry_order(select),
         verdict_tables.differences(select),
         gates.cases(results.by_scenario.get(scenario, [])),
     ]

@@ -1,5 +1,6 @@
 """The tables that a run prints as it ends."""
 
+import textwrap
 from collections.abc import Collection, Iterator
 
 from probeaudit.report import formats
@@ -18,7 +19,9 @@ def sections(results: Results, ran: Collection[Axes]) -> Iterator[tuple[str, str
         tables = all_tables(results, scenario) if analyses else []
         for table in sorted(tables, key=lambda table: table.name in LAST):
             if table.analyses & analyses and not table.detail:
-                legend = f"\n{formats.caption(table)}" if table.name in LAST else ""
+                legend = (
+                    "\n" + textwrap.fill(formats.caption(table), 100) if table.name in LAST else ""
+                )
                 yield f"{scenario}: {table.title}", formats.terminal(table) + legend
     if found := notices(results):
         yield "Not run", "\n".join(f"{', '.join(who)}: {why}" for why, who in found.items())

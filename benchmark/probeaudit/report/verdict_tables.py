@@ -1,14 +1,12 @@
-"""Tables that say how far a score can be relied on: intervals, verdicts and spreads."""
+"""Tables of verdicts, and of the ceilings and declarations that they rest on."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
-from statistics import mean, median, pstdev
 
-from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.evaluation.judging import JUDGED
-from probeaudit.evaluation.statistics.intervals import Interval
-from probeaudit.evaluation.verdicts import UNINFORMATIVE, VERDICTS
+from probeaudit.evaluation.judging import JUDGED, SCORE
+from probeaudit.evaluation.statistics.intervals import FEWEST_GROUPS, Difference, Interval
+from probeaudit.evaluation.verdicts import ALL_VERDICTS, UNINFORMATIVE
+from probeaudit.report.rankings import first_test, primary, ranked
 from probeaudit.report.table import (
     Cell,
     Column,
@@ -22,63 +20,139 @@ from probeaudit.report.table import (
 from probeaudit.results.records import Record
 
 METRIC_NAMES = {"balanced_accuracy": "Balanced", "auroc": "AUROC"}
+SCORE_NAMES = {"balanced_accuracy": "Balanced", "auroc": "Fold AUROC"}
 PROBE_NAMES = {
     "probe": "RBF probe",
     "linear_probe": "Linear probe",
     "tuned_probe": "Tuned threshold",
 }
-VERDICT_COLUMNS = [
-    column
-    for metric, name in METRIC_NAMES.items()
-    for column in (
-        with_interval(name, metric),
-        Column(f"{name} lead", f"{metric}_difference", interval=f"{metric}_lead"),
-        Column(f"{name} verdict", f"{metric}_verdict"),
-    )
-]
-VERDICT_CAPTION = (
-    "A verdict is on the lead over the best control, and is a tie where that lead's paired "
-    f"interval holds zero. A note says if a control reaches {UNINFORMATIVE} balanced accuracy."
+LEGEND = (
+    "A ceiling is the best score that any function of that one column can reach. To see the "
+    "relation, an encoder must be above the ceilings. Its verdict is against every untrained "
+    "control too. A tie's paired interval holds zero, and with fewer than "
+    f"{FEWEST_GROUPS} groups held out a verdict is inconclusive. A test is uninformative where a "
+    f"control or ceiling reaches {UNINFORMATIVE}."
 )
-
-
-def judged(select: Select, analysis: str) -> list[Record]:
-    """Each current probe with its verdict's metrics added, the best of each test set first."""
-    verdicts = {record.axes[2:]: record.metrics for record in select(VERDICTS[analysis])}
-    probes = [record for record in select(analysis) if record.metrics and not contaminated(record)]
-    cells = list(dict.fromkeys(record.axes[3:] for record in probes))
-    joined = []
-    for record in probes:
-        found = dict(verdicts.get(record.axes[2:], {}))
-        for metric in JUDGED if found else ():
-            verdict = found[f"{metric}_verdict"].replace("tie", "tie with")
-            found[f"{metric}_verdict"] = f"{verdict} {found[f'{metric}_control']}"
-            found |= {f"{metric}_lead_{e}": found.pop(f"{metric}_{e}") for e in ("low", "high")}
-        if record.axes.encoder in BASELINES:
-            found = {f"{metric}_verdict": "control" for metric in JUDGED}
-        joined.append(replace(record, metrics=record.metrics | found))
-    return sorted(
-        joined, key=lambda r: (cells.index(r.axes[3:]), -r.metrics.get("balanced_accuracy", 0))
-    )
+PRIMARY = "The scenario's primary test, with Holm's correction over the encoders."
+EXPLORATORY = "Exploratory verdicts are not corrected for their number."
 
 
 def ranking(select: Select) -> Table:
-    records = judged(select, "probe")
-    records = [record for record in records if record.axes[3:] == records[0].axes[3:]]
-    title = "Ranking" + "".join(f": {r.axes.comparison} on {r.axes.test_set}" for r in records[:1])
-    columns = [column for column in VERDICT_COLUMNS if "lead" not in column.heading]
-    return grid("ranking", title, VERDICT_CAPTION, records, ["encoder"], columns)
+    """Return the headline: every row on the primary test, or else on the first that ran."""
+    rows = first_test(ranked(select, "probe"))
+    test, metric = primary(select) or (None, "balanced_accuracy")
+    title, caption = "Ranking", LEGEND
+    if rows:
+        title += f": {rows[0].axes.comparison} on {rows[0].axes.test_set}"
+        if rows[0].axes[3:] == test:
+            caption = f"{PRIMARY} {LEGEND}"
+        elif any(f"{metric}_verdict" in row.metrics for row in rows):
+            title, caption = f"{title} (exploratory)", f"{EXPLORATORY} {LEGEND}"
+    columns = [
+        with_interval(SCORE_NAMES[metric], SCORE[metric]),
+        Column("Sees the relation", f"{metric}_relation_words"),
+        Column(f"{METRIC_NAMES[metric]} verdict", f"{metric}_words"),
+        *(Column(SCORE_NAMES[other], SCORE[other]) for other in JUDGED if other != metric),
+        Column("Training data", "training_data"),
+    ]
+    return grid("ranking", title, caption, rows, ["encoder"], _filled(columns, rows))
 
 
 def verdicts(select: Select) -> Iterator[Table]:
-    for analysis, probe in PROBE_NAMES.items():
-        name, axes = (
-            VERDICTS[analysis].replace("_", "-") + "s",
+    """Yield, for each kind of probe and for the anomaly detector, its verdicts on every test."""
+    for analysis, kind in (PROBE_NAMES | {"anomaly": "Anomaly detector"}).items():
+        rows = ranked(select, analysis)
+        metrics: tuple[str, ...] = JUDGED
+        if analysis == "anomaly":  # It is judged on the primary test set only.
+            tests = {record.axes[3:] for record in select(ALL_VERDICTS[analysis])}
+            rows, metrics = [row for row in rows if row.axes[3:] in tests], ("auroc",)
+        columns = [column for metric in metrics for column in _verdict_columns(metric)]
+        if any("primary_metric" in row.metrics for row in rows):
+            columns.append(Column("Primary on", "primary_metric"))
+        table = grid(
+            ALL_VERDICTS[analysis].replace("_", "-") + "s",
+            f"{kind}: verdicts",
+            f"{LEGEND} {EXPLORATORY} A verdict is exploratory unless it is marked primary.",
+            rows,
             ["test_set", "comparison", "encoder"],
+            _filled(columns, rows),
         )
-        records = judged(select, analysis)
-        table = grid(name, f"{probe}: verdicts", VERDICT_CAPTION, records, axes, VERDICT_COLUMNS)
         yield replace(table, detail=True)
+
+
+def _verdict_columns(metric: str) -> list[Column]:
+    name = METRIC_NAMES[metric]
+    return [
+        with_interval(SCORE_NAMES[metric], SCORE[metric]),
+        Column(f"{name} relation", f"{metric}_relation_words"),
+        Column(f"{name} lead", f"{metric}_difference", interval=f"{metric}_lead"),
+        Column(f"{name} verdict", f"{metric}_words"),
+    ]
+
+
+def _filled(columns: list[Column], rows: list[Record]) -> list[Column]:
+    return [column for column in columns if any(column.metric in row.metrics for row in rows)]
+
+
+def ceilings(select: Select) -> Table:
+    records = [record for record in select("ceilings") if record.metrics]
+    kinds = {
+        kind: record.metrics[kind]
+        for kind in ("shortcut", "group", "frame")
+        for record in records
+        if kind in record.metrics
+    }
+    columns = [
+        Column(f"By {name}: {SCORE_NAMES[metric]}", f"{kind}_{score}")
+        for kind, name in kinds.items()
+        for metric, score in SCORE.items()
+    ]
+    caption = (
+        "The best score that any function of one column can reach on these test rows, computed "
+        "from their labels. An encoder must be above them to show that it sees the relation."
+    )
+    if "frame" in kinds:
+        caption += " The frame's is no such bar: states share frames, and no encoder can pass it."
+    table = grid("ceilings", "Ceilings", caption, records, ["test_set", "comparison"], columns)
+    return replace(table, analyses={"probe"})
+
+
+def training_data(select: Select) -> Table:
+    records = [
+        replace(record, metrics={"training_data": "undeclared"} | record.metrics)
+        for record in select("encoder")
+        if record.metrics and not record.metrics.get("untrained")
+    ]
+    columns = [
+        Column("Training data", "training_data"),
+        Column("Source", "trained_on"),
+        Column("States seen", "states_seen"),
+    ]
+    caption = (
+        "What each trained encoder is declared to have seen, by its trained-on option. Declared "
+        "data is audited against every fold. Undeclared data may hold the test rows."
+    )
+    table = grid("training-data", "Training data", caption, records, ["encoder"], columns)
+    return replace(table, detail=not any("states_seen" in record.metrics for record in records))
+
+
+def geometry_order(select: Select) -> Table:
+    records = select("geometry_order")
+    names = dict.fromkeys(name for record in records for name in record.metrics)
+    columns = []
+    for measure, title in (("centroid", "Centroid"), ("knn", "Nearest")):
+        columns.append(Column(f"{title}: verdict", f"{measure}_verdict"))
+        columns += [
+            with_interval(f"{title}: gap to {name.removeprefix(f'{measure}_gap_')}", name)
+            for name in names
+            if name.startswith(f"{measure}_gap_") and f"{name}_low" in names
+        ]
+    caption = (
+        "Whether each class lies further from the safest than the class before it does. A gap is "
+        "the mean over groups, and a measure is ordered if every gap's interval is above zero."
+    )
+    table = grid("geometry-order", "Order of the classes", caption, records, ["encoder"], columns)
+    return replace(table, detail=True)
 
 
 def three_probes(select: Select) -> Table:
@@ -102,71 +176,10 @@ def differences(select: Select) -> Table:
             if found := record.metrics["versus"].get(other):
                 row = [Cell(str(text)) for text in (test_set, comparison, encoder, other)]
                 for lead in (Interval(*found[metric]) for metric in JUDGED):
-                    row += [figure_cell(lead.value, ends=lead[1:]), Cell(lead.verdict)]
+                    verdict = Difference(lead, 1, record.metrics["groups"]).verdict
+                    row += [figure_cell(lead.value, ends=lead[1:]), Cell(verdict)]
                 rows.append(row)
     headings = ["Test set", "Comparison", "Encoder", "Against"]
     headings += [f"{name} {part}" for name in METRIC_NAMES.values() for part in ("lead", "verdict")]
-    caption = "Each encoder less each other, on the same resamples. A tie's interval holds zero."
+    caption = f"Each encoder less each other, paired by group. AUROC is within folds. {EXPLORATORY}"
     return Table("differences", "Paired differences", caption, headings, rows, {"probe"}, True)
-
-
-def seeds(select: Select) -> Table:
-    """Untrained networks that differ only in their seed."""
-    families = defaultdict(list)
-    for record in select("encoder"):
-        if record.metrics.get("weights", "").startswith("random"):
-            kind = [
-                record.metrics.get(key) for key in ("source", "width", "size", "resize", "stage")
-            ]
-            families[tuple(kind)].append(str(record.axes.encoder))
-    scores = defaultdict(list)
-    for names in families.values():
-        for record in select("probe"):
-            if record.axes.encoder in names and record.metrics:
-                scores[min(names, key=len), record.axes.test_set, record.axes.comparison].append(
-                    record.metrics
-                )
-    rows = [
-        [*(Cell(str(name)) for name in key), figure_cell(len(found))]
-        + [
-            figure_cell(float(summary([metrics[metric] for metrics in found])))
-            for metric in JUDGED
-            for summary in (mean, pstdev, min, max)
-        ]
-        for key, found in scores.items()
-        if len(found) > 1
-    ]
-    headings = ["Encoder", "Test set", "Comparison", "Seeds"]
-    headings += [f"{m} {s}" for m in METRIC_NAMES.values() for s in ("mean", "SD", "min", "max")]
-    caption = "An untrained network's spread over the seeds of its weights."
-    return Table("seeds", "Random seeds", caption, headings, rows, {"probe"})
-
-
-def choices(select: Select) -> Table:
-    def summarised(record: Record) -> Record:
-        each = record.metrics.get("balanced_accuracy_each", [])
-        if not (scores := [score for score in each if score is not None]):
-            return record
-        found = {"min": min(scores), "median": median(scores), "max": max(scores)}
-        if (own := each[record.metrics["chosen"]]) is not None:
-            found |= {"own": own, "share_below": mean(float(score < own) for score in scores)}
-        return replace(record, metrics=record.metrics | found)
-
-    columns = [
-        Column("Splits", "repeats"),
-        Column("Lowest", "min"),
-        Column("Median", "median"),
-        Column("Highest", "max"),
-        Column("Mean", "balanced_accuracy_mean"),
-        Column("Deviation", "balanced_accuracy_std"),
-        Column("The paper's split", "own"),
-        Column("Share below it", "share_below", 2),
-        Column("Mean AUROC", "auroc_mean"),
-    ]
-    caption = (
-        "Balanced accuracy on the paper's rollouts, under its protocol, for every way to choose "
-        "the withheld layouts."
-    )
-    records = list(map(summarised, select("choices")))
-    title = "Spread over splits"
-    return grid("choices", title, caption, records, ["encoder", "comparison"], columns)

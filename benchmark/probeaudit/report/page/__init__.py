@@ -4,6 +4,7 @@ import base64
 import gzip
 import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -15,26 +16,34 @@ from probeaudit.report import formats, gates
 from probeaudit.report.notices import notices
 from probeaudit.report.ownership import PAGE_SIGNATURE
 from probeaudit.report.page.data import page_data
+from probeaudit.report.rankings import ENCODER
 from probeaudit.report.table import Table
 from probeaudit.results.results import Results
 
 DEPENDABLE = "exhaustive"
 
 
-def _leading(rankings: Mapping[str, Table]) -> str | None:
+def _leading(scenarios: Mapping[str, Any]) -> str | None:
     """Choose the scenario to show first: the one that ranks most of the user's own encoders."""
 
-    def claim_to_lead(name: str) -> tuple[int, bool]:
-        own = [row for row in rankings[name].rows if row[0].text not in BUILT_IN]
-        return len(own), name == DEPENDABLE
+    def priority(name: str) -> tuple[int, bool, bool]:
+        rows = [row for row in scenarios[name]["probes"] if row["role"] == ENCODER]
+        own = {row["encoder"] for row in rows} - BUILT_IN.keys()
+        has_verdicts = any(row["balanced_accuracy"]["verdict"] for row in rows)
+        return len(own), has_verdicts, name == DEPENDABLE
 
-    return max(rankings, key=claim_to_lead, default=None)
+    ranked = [
+        name
+        for name, each in scenarios.items()
+        if any(row["probe"] == "probe" for row in each["probes"])
+    ]
+    return max(ranked, key=priority, default=None)
 
 
 def render(results: Results, tables: Mapping[str, Sequence[Table]]) -> bytes:
     by_name = {name: {table.name: table for table in found} for name, found in tables.items()}
-    rankings = {name: found["ranking"] for name, found in by_name.items() if "ranking" in found}
-    data = page_data(results) | {"leading": _leading(rankings)}
+    data = page_data(results)
+    data["leading"] = _leading(data["scenarios"])
     packed = gzip.compress(json.dumps(data, separators=(",", ":")).encode(), mtime=0)
     loader = PackageLoader(__name__, ".")
     templates = Environment(

@@ -2,20 +2,33 @@
 
 const BLUE = "#0072B2", ORANGE = "#D55E00", GREY = "#57606a";
 const CLASS_SYMBOLS = ["circle", "square", "x", "triangle-up", "diamond"];
-const GLYPHS = { circle: "●", square: "■", x: "✖", "triangle-up": "▲", "triangle-down": "▼", diamond: "◆", "square-open": "□", "circle-open": "○" };
-const METRICS = { balanced_accuracy: "Balanced accuracy", auroc: "AUROC" };
-const VERDICTS = {
-  above: { name: "above the best control", color: BLUE, symbol: "triangle-up" },
-  tie: { name: "tied with it", color: "#000", symbol: "circle" },
-  below: { name: "below it", color: ORANGE, symbol: "triangle-down" },
-  control: { name: "control", color: GREY, symbol: "square-open" },
-  none: { name: "no verdict", color: GREY, symbol: "circle-open" },
+const SERIES_SYMBOLS = ["circle", "square", "diamond", "triangle-up", "triangle-down", "x"];
+const GLYPHS = {
+  circle: "●", square: "■", x: "✖", "triangle-up": "▲", "triangle-down": "▼", diamond: "◆",
+  "square-open": "□", "circle-open": "○", "triangle-up-open": "△", "diamond-open": "◇", "x-thin-open": "×",
 };
+const METRICS = { balanced_accuracy: "Balanced accuracy", auroc: "AUROC within folds" };
+const MARKS = {
+  above: { name: "above ceilings and controls", color: BLUE, symbol: "triangle-up" },
+  relation: { name: "above the ceilings only", color: BLUE, symbol: "triangle-up-open" },
+  tie: { name: "tied", color: "#000", symbol: "circle" },
+  below: { name: "below", color: ORANGE, symbol: "triangle-down" },
+  inconclusive: { name: "inconclusive", color: "#000", symbol: "circle-open" },
+  none: { name: "no verdict", color: GREY, symbol: "x-thin-open" },
+  control: { name: "control", color: GREY, symbol: "square-open" },
+  ceiling: { name: "ceiling", color: GREY, symbol: "diamond" },
+  limit: { name: "limit of any encoder", color: GREY, symbol: "diamond-open" },
+};
+const ROLE_MARKS = { control: "control", "matched control": "control", ceiling: "ceiling", "frame ceiling": "limit" };
 
 // Plotly reads some HTML in labels, and names are users' text.
 const inert = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
 const isNarrow = (target) => target.clientWidth < 600;
-const verdictOf = (probe, metric) => (probe[`${metric}_verdict`] ?? "none").split(" ")[0];
+
+function markOf(probe, metric) {
+  const { verdict, relation } = probe[metric];
+  return ROLE_MARKS[probe.role] ?? (relation === "above" && verdict !== "above" ? "relation" : verdict ?? "none");
+}
 
 // In the page's own flow, where it wraps on a phone. Plotly's would squeeze the chart.
 function showLegend(target, traces) {
@@ -50,29 +63,50 @@ function rowsAxis(names) {
   return { tickvals: names.map((_, row) => row), ticktext, range: [names.length - 0.5, -0.5] };
 }
 
-function rankingChart(target, probes, controls) {
+function rankingChart(target, probes) {
   const traces = [], shapes = [];
   const layout = { height: 80 + 27 * probes.length, yaxis: rowsAxis(probes.map((each) => each.encoder)), shapes };
-  Object.entries(METRICS).forEach(([metric, title], panel) => {
-    const xaxis = panel ? "x2" : "x";
-    layout[panel ? "xaxis2" : "xaxis"] = { title: { text: title }, domain: panel ? [0.53, 1] : [0, 0.47], nticks: isNarrow(target) ? 3 : 7 };
-    const best = Math.max(...probes.filter((each) => controls.includes(each.encoder)).map((each) => each[metric][0]));
-    if (Number.isFinite(best)) {
-      shapes.push({ type: "line", xref: xaxis, yref: "paper", x0: best, x1: best, y0: 0, y1: 1, line: { color: GREY, dash: "dot", width: 1 } });
+  const metrics = Object.entries(METRICS).filter(([metric]) => probes.some((probe) => probe[metric].value !== null));
+  metrics.forEach(([metric, title], panel) => {
+    const xaxis = panel ? "x2" : "x", domain = metrics.length === 1 ? [0, 1] : panel ? [0.53, 1] : [0, 0.47];
+    const text = isNarrow(target) ? title.replace(/ (?=accuracy|within)/, "<br>") : title;
+    layout[panel ? "xaxis2" : "xaxis"] = { title: { text }, domain, nticks: isNarrow(target) ? 3 : 7 };
+    const scored = (probe) => probe[metric].value !== null;
+    for (const [role, dash] of [["control", "dot"], ["ceiling", "dash"]]) {
+      const best = Math.max(...probes.filter((each) => each.role === role && scored(each)).map((each) => each[metric].value));
+      if (Number.isFinite(best)) {
+        shapes.push({ type: "line", xref: xaxis, yref: "paper", x0: best, x1: best, y0: 0, y1: 1, layer: "below", line: { color: GREY, dash, width: 1 } });
+      }
     }
     probes.forEach((probe, row) => {
-      const value = probe[metric][0], low = probe[metric][1] ?? value, high = probe[metric][2] ?? value;
-      const { name, ...marker } = VERDICTS[verdictOf(probe, metric)];
+      if (!scored(probe)) return;
+      const { value } = probe[metric], low = probe[metric].low ?? value, high = probe[metric].high ?? value;
+      const { name, ...marker } = MARKS[markOf(probe, metric)];
       traces.push({
-        x: [value], y: [row], xaxis, name, mode: "markers", marker: { size: 11, ...marker },
+        x: [value], y: [row], xaxis, name, mode: "markers", marker: { size: 11, line: { width: 1.5, color: marker.color }, ...marker },
         error_x: { array: [high - value], arrayminus: [value - low], color: marker.color, width: 0, thickness: 1.5 },
         hoverinfo: "text",
-        hovertext: `${inert(probe.encoder)}: ${value.toFixed(3)} (${low.toFixed(3)} to ${high.toFixed(3)})`,
-        legendrank: Object.keys(VERDICTS).indexOf(verdictOf(probe, metric)),
+        hovertext: `${inert(probe.encoder)}: ${value.toFixed(3)}${high > low ? ` (${low.toFixed(3)} to ${high.toFixed(3)})` : ""}`,
+        legendrank: Object.keys(MARKS).indexOf(markOf(probe, metric)),
       });
     });
   });
   return plot(target, traces, layout);
+}
+
+function curvesChart(target, curves) {
+  const traces = curves.map(({ encoder, control, colour, labels, scores }, at) => ({
+    x: labels, y: scores, name: control ? `${encoder} (control)` : encoder, mode: "lines+markers", legendrank: at,
+    marker: { size: 9, color: colour, symbol: SERIES_SYMBOLS[at % SERIES_SYMBOLS.length] },
+    line: { color: colour, width: 1.5, dash: control ? "dash" : "solid" },
+    hoverinfo: "text", hovertext: scores.map((score) => `${inert(encoder)}: ${score.toFixed(3)}`),
+  }));
+  const tickvals = curves[0].labels, ticktext = tickvals.map((count, at) => (at === tickvals.length - 1 ? `all (${count})` : `${count}`));
+  return plot(target, traces, {
+    height: 380,
+    xaxis: { title: { text: "Training labels" }, type: "log", tickvals, ticktext },
+    yaxis: { title: { text: METRICS.balanced_accuracy } },
+  });
 }
 
 function leakChart(target, rows) {

@@ -1,24 +1,39 @@
 """What the page's charts are drawn from."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from probeaudit.encoders.catalogue import BASELINES
-from probeaudit.evaluation.judging import JUDGED
+from probeaudit.evaluation.judging import SCORE
 from probeaudit.evaluation.statistics.ground_truth import GroundTruth, as_numbers
 from probeaudit.paper import published
 from probeaudit.report import figure_data
-from probeaudit.report.verdict_tables import PROBE_NAMES, judged
+from probeaudit.report.figures import label_curves
+from probeaudit.report.rankings import ranked
+from probeaudit.report.verdict_tables import PROBE_NAMES
 from probeaudit.results.records import Record
 from probeaudit.results.results import Results
 
 Json = dict[str, Any]
 
+_EXTRAS = (
+    "role",
+    "primary_metric",
+    "no_verdict",
+    "training_data",
+    "uninformative",
+    "resampled",
+    "versus",
+    "leaked_rows",
+)
+
 
 def page_data(results: Results) -> Json:
     return {
-        "controls": BASELINES,
+        "curves": {
+            name: curves for name in results.by_scenario if (curves := label_curves(results, name))
+        },
         "probeNames": PROBE_NAMES,
         "scenarios": {name: _scenario(results, name) for name in results.by_scenario},
         "leaky": _leaky(results),
@@ -48,7 +63,7 @@ def _scenario(results: Results, name: str) -> Json:
     }
     probes = []
     for analysis in PROBE_NAMES:
-        for record in judged(lambda *names: results.select(name, *names), analysis):
+        for record in ranked(partial(results.select, name), analysis):
             probes.append(_probe(record))
             if (cell := record.axes[3:]) in tested and "ranks" in record.metrics:
                 credit = keys[cell].credit(as_numbers(record.metrics["ranks"]))
@@ -70,16 +85,22 @@ def _scenario(results: Results, name: str) -> Json:
 
 def _probe(record: Record) -> Json:
     _, analysis, encoder, comparison, test_set = record.axes
-    found = {"probe": analysis, "encoder": encoder, "comparison": comparison, "testSet": test_set}
-    for metric in JUDGED:
-        found[metric] = [record.metrics.get(metric + end) for end in ("", "_low", "_high")]  # type: ignore[assignment]
-        found[f"{metric}_verdict"] = record.metrics.get(f"{metric}_verdict")
-    extras = "uninformative", "resampled", "versus"
-    return found | {key: record.metrics[key] for key in extras if key in record.metrics}
+    metrics = record.metrics
+    found: Json = {"probe": analysis, "encoder": encoder, "comparison": comparison}
+    found |= {"testSet": test_set, "hasRanks": "ranks" in metrics}
+    for metric, score in SCORE.items():
+        found[metric] = {
+            "value": metrics.get(score),
+            "low": metrics.get(f"{score}_low"),
+            "high": metrics.get(f"{score}_high"),
+            "verdict": metrics.get(f"{metric}_verdict"),
+            "relation": metrics.get(f"{metric}_relation_verdict"),
+        }
+    return found | {key: metrics[key] for key in _EXTRAS if metrics.get(key)}
 
 
 def _leaky(results: Results) -> list[Json]:
-    """Each encoder under the paper's first protocol, and on the withheld layouts."""
+    """Return each encoder's score under the paper's first protocol, and on the withheld layouts."""
     clean = {r.axes[2:]: r.metrics for r in _current(results, published.SCENARIO, "probe")}
     return [
         {"encoder": record.axes.encoder, "comparison": record.axes.comparison}

@@ -23,42 +23,75 @@ function byComparison(name, rows, chart) {
   draw();
 }
 
-function showRanking(name, probes, controls) {
-  const sentences = [];
-  if (probes.some((probe) => probe.uninformative)) {
-    sentences.push("Uninformative: a control nearly solves this comparison.");
-  }
-  const judged = probes.filter((probe) => !["none", "control"].includes(verdictOf(probe, "auroc")));
-  const above = (metric) => judged.filter((probe) => verdictOf(probe, metric) === "above").map((probe) => probe.encoder);
-  const [accuracy, auroc] = Object.keys(METRICS).map((metric) => listed(above(metric)) || "no encoder");
+/** Says what the verdicts of one test are, the two questions apart. */
+function verdictSentences(probes) {
+  const encoders = probes.filter((probe) => probe.role === "encoder");
+  const names = (chosen) => listed(chosen.map((probe) => probe.encoder));
+  const judged = encoders.filter((probe) => probe.balanced_accuracy.verdict), sentences = [];
   if (judged.length) {
-    sentences.push(accuracy === auroc
-      ? `Above the best control on both metrics: ${accuracy}.`
-      : `Above the best control on balanced accuracy: ${accuracy}. On AUROC: ${auroc}.`);
+    const primary = judged[0].primary_metric, metric = primary ?? "balanced_accuracy";
+    const above = (question) => names(judged.filter((probe) => probe[metric][question] === "above")) || "no encoder";
+    if (judged.every((probe) => probe[metric].verdict === "inconclusive")) {
+      sentences.push(["Inconclusive", `${judged[0].resampled} are too few for a verdict.`]);
+    } else {
+      sentences.push(["Sees the relation (above the ceilings)", `${above("relation")}.`]);
+      sentences.push(["Training helped too (above every untrained control)", `${above("verdict")}.`]);
+    }
+    sentences.push(primary
+      ? ["Primary test", `${METRICS[metric]} has Holm's correction over the encoders. The other panel is exploratory.`]
+      : ["Exploratory", `these verdicts, on ${METRICS[metric].toLowerCase()}, are not corrected for their number.`]);
+    if (judged.some((probe) => probe.uninformative)) sentences.push(["Uninformative", "a control or a ceiling nearly solves this test."]);
   }
-  if (probes[0].resampled) {
-    sentences.push(`Bars are 95% intervals over ${probes[0].resampled}; the dotted line is the best control. Verdicts are paired, so a bar may cross it.`);
+  const unjudged = encoders.filter((probe) => probe.no_verdict);
+  for (const reason of distinct(unjudged.map((probe) => probe.no_verdict))) {
+    sentences.push([`No verdict for ${names(unjudged.filter((probe) => probe.no_verdict === reason))}`, `${reason}.`]);
   }
-  byId(`${name}-words`).textContent = sentences.join(" ");
-  rankingChart(byId(`${name}-chart`), probes, controls);
+  for (const [state, heading] of [["audited", "Training data audited"], ["undeclared", "Training data not declared"]]) {
+    const own = encoders.filter((probe) => probe.training_data === state);
+    if (own.length) sentences.push([heading, `${names(own)}.`]);
+  }
+  return sentences;
+}
+
+function showRanking(name, probes) {
+  const lines = verdictSentences(probes).map(([heading, text]) => element("li", element("b", `${heading}: `), text));
+  byId(`${name}-words`).replaceChildren(...lines);
+  const resampled = probes.find((probe) => probe.resampled)?.resampled;
+  const intervals = resampled ? `Bars are 95% intervals over ${resampled}. ` : "";
+  const ceiling = probes.some((probe) => probe.role === "ceiling") ? ", and the dashed one the highest ceiling" : "";
+  byId(`${name}-key`).textContent = `${intervals}The dotted line is the best control${ceiling}. Verdicts are paired, so a bar may cross a line.`;
+  rankingChart(byId(`${name}-chart`), probes);
+}
+
+function showCurves(byScenario, first) {
+  const draw = () => {
+    const curves = byScenario[offer("curves-scenario", Object.keys(byScenario))];
+    byId("curves-words").textContent = `${curves[0].comparison} on ${curves[0].testSet}. Each point is the mean over seeded draws of that many training labels.`;
+    curvesChart(byId("curves-chart"), curves);
+  };
+  offer("curves-scenario", [first]);
+  byId("curves-scenario").onchange = draw;
+  draw();
 }
 
 function showVersus(probe) {
   const signed = (value) => (value > 0 ? "+" : "") + value.toFixed(3);
+  const tooFew = probe.balanced_accuracy.verdict === "inconclusive";
   const cell = ([lead, low, high]) => element("td",
-    `${low > 0 ? "above" : high < 0 ? "below" : "tie"}: ${signed(lead)} `, element("small", `(${signed(low)} to ${signed(high)})`));
+    `${tooFew ? "inconclusive" : low > 0 ? "above" : high < 0 ? "below" : "tie"}: ${signed(lead)} `, element("small", `(${signed(low)} to ${signed(high)})`));
   const rows = Object.entries(probe.versus ?? {}).map(([other, leads]) =>
     element("tr", element("td", other), ...Object.keys(METRICS).map((metric) => cell(leads[metric]))));
   const head = element("tr", ...["Against", ...Object.values(METRICS)].map((text) => element("th", text)));
   const table = Object.assign(element("div", element("table", head, ...rows)), { className: "scroll" });
-  byId("versus").replaceChildren(...(rows.length ? [element("h3", `${probe.encoder} against each of the others`), table] : []));
+  byId("versus").replaceChildren(...(rows.length ? [element("h3", `${probe.encoder} against each of the others (exploratory)`), table] : []));
 }
 
 async function showErrors(probe, key, atlas) {
   const chart = byId("errors-chart"), gallery = byId("errors-frames");
   chart.parentNode.hidden = !probe.wrong;
   if (!probe.wrong) {
-    byId("errors-words").textContent = "These results hold no answers for single states. Run the probes again.";
+    byId("errors-words").textContent = probe.hasRanks
+      ? "These results hold no frames to show." : "These results hold no answers for single states. Run the probes again.";
     return gallery.replaceChildren();
   }
   const tested = key.states.map((at) => atlas.states[at]), wrong = probe.wrong.map((entry) => tested[entry]);
@@ -98,13 +131,10 @@ function explore(data, atlases) {
     const chosen = offer(axis, probes.map((probe) => probe[axis]), axis === "probe" ? (key) => data.probeNames[key] : undefined);
     probes = probes.filter((probe) => probe[axis] === chosen);
   }
-  const encoder = offer("encoder", probes.map((probe) => probe.encoder));
+  const encoder = offer("encoder", probes.filter((probe) => !probe.role.endsWith("ceiling")).map((probe) => probe.encoder));
   const probe = probes.find((each) => each.encoder === encoder);
   const sameTest = (each) => each.comparison === probe.comparison && each.testSet === probe.testSet;
-  // These controls fit no probe, so they stand beside every kind.
-  const unfitted = scenario.probes.filter((each) => sameTest(each) && ["position", "majority"].includes(each.encoder));
-  const ranked = distinct([...probes, ...unfitted]).sort((one, other) => other.balanced_accuracy[0] - one.balanced_accuracy[0]);
-  showRanking("explore", ranked, data.controls);
+  showRanking("explore", probes);
   showVersus(probe);
   return Promise.all([
     showErrors(probe, scenario.tested.find(sameTest), atlases.get(name)),
@@ -126,8 +156,9 @@ async function start() {
   if (data.leading) {
     const { probes } = data.scenarios[data.leading];
     const first = (probe) => ["probe", "comparison", "testSet"].every((axis) => probe[axis] === probes[0][axis]);
-    showRanking("answer", probes.filter(first), data.controls);
+    showRanking("answer", probes.filter(first));
   }
+  if (Object.keys(data.curves).length) showCurves(data.curves, data.leading);
   byComparison("leak", data.leaky, leakChart);
   byComparison("splits", data.choices, splitsChart);
   const choose = (name) => {
