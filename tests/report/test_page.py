@@ -16,6 +16,7 @@ from playwright.sync_api import sync_playwright
 from probeaudit.evaluation.study import Study
 from probeaudit.report.page import render
 from probeaudit.report.tables import all_tables
+from probeaudit.results.records import Axes
 from probeaudit.results.results import Results
 from probeaudit.scenarios import SCENARIOS
 
@@ -81,21 +82,63 @@ def test_the_page_opens_with_the_answer_and_fits_the_screen(browser, drawn, widt
     assert drawn.stat().st_size < 10**7
     with opened(browser, drawn, width) as page:
         answer = page.inner_text("#answer")
-        for words in ("The gates passed", "Above the best control", "vit-b16", "Not run", "dinov3"):
+        for words in ("The gates passed", "pose-ceiling", "vit-b16", "Not run", "dinov3"):
             assert words in answer
         assert page.locator("article:has(canvas)").count() == len(SCENARIOS)
-        for name in ("answer", "leak", "splits", "explore", "umap"):
+        for name in ("answer", "curves", "leak", "splits", "explore", "umap"):
             assert page.locator(f"#{name}-chart .point").count() > 3
         page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
-def test_every_scenario_and_test_set_can_be_explored(browser, drawn):
+def marks(page, chart):
+    """By row, the legend's name and the value of its mark in the chart's first panel."""
+    return page.eval_on_selector(
+        chart,
+        """chart => Object.fromEntries(chart.data.filter(trace => trace.xaxis === "x").map(
+            ({x, y, name}) => [chart.layout.yaxis.ticktext[y[0]], [name, x[0]]]))""",
+    )
+
+
+def test_the_page_gives_each_row_its_own_score_and_verdicts(browser, known_run, tmp_path):
+    scores = {
+        record.axes.encoder: record.metrics["balanced_accuracy"]
+        for record in known_run.select("mine", "probe")
+        if record.axes.test_set == "sites"
+    } | {"pose-ceiling": 0.7, "layout-ceiling": 0.5}
+    with opened(browser, draw(known_run, tmp_path)) as page:
+        words = page.inner_text("#answer-words")
+        assert "Sees the relation (above the ceilings): good and fair." in words
+        assert "Training helped too (above every untrained control): good." in words
+        assert "No verdict for cheat: it was trained on test rows." in words
+        assert "Training data undeclared: fair and poor." in words
+        assert "Primary test" in words
+        shown = marks(page, "#answer-chart")
+        assert {name: value for name, (_, value) in shown.items()} == scores
+        kinds = [shown[name][0] for name in ("fair", "poor", "noise", "pose-ceiling", "cheat")]
+        assert kinds == ["above the ceilings only", "below", "control", "ceiling", "no verdict"]
+        lines = page.eval_on_selector("#answer-chart", "c => c.layout.shapes.map(s => s.x0)")
+        assert lines[:2] == [scores["random-local"], 0.7]
+        curves = page.eval_on_selector("#curves-chart", "c => c.data.map(t => [t.name, t.y[1]])")
+        assert curves == [["good", 0.99], ["noise (control)", 0.6]]
+        page.select_option("#testSet", "columns")
+        words = page.inner_text("#explore-words")
+        assert "Inconclusive: 3 layouts are too few" in words
+        assert "Exploratory" in words
+        assert "Sees the relation" not in words
+
+
+def test_every_scenario_can_be_explored_and_counts_its_records_errors(browser, drawn, results):
     with opened(browser, drawn) as page:
         for scenario in SCENARIOS.values():
+            test_set = scenario.unpaired_sets[-1]
             page.select_option("#scenario", scenario.name)
-            page.select_option("#testSet", scenario.test_sets[-1])
-            assert " gets " in page.inner_text("#errors-words")
+            page.select_option("#testSet", test_set)
+            page.select_option("#encoder", "pixels")
+            axes = Axes(scenario.name, "probe", "pixels", page.input_value("#comparison"), test_set)
+            counts = results.records[axes].metrics
+            expected = f"pixels gets {counts['unique_errors']} of {counts['unique_n']} states wrong"
+            assert expected in page.inner_text("#errors-words")
 
 
 def test_pointing_at_a_state_shows_its_own_frame(browser, drawn, results, study):

@@ -69,7 +69,7 @@ def seeds(select: Select) -> Table:
     ]
     headings = ["Encoder", "Test set", "Comparison", "Seeds"]
     headings += [f"{m} {s}" for m in METRIC_NAMES.values() for s in ("mean", "SD", "min", "max")]
-    caption = "An untrained network's spread over the seeds of its weights."
+    caption = "An untrained network's spread over the seeds of its weights. AUROC is pooled."
     return Table("seeds", "Random seeds", caption, headings, rows, {"probe"})
 
 

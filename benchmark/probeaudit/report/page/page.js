@@ -40,15 +40,15 @@ function verdictSentences(probes) {
     sentences.push(primary
       ? ["Primary test", `${METRICS[metric]} has Holm's correction over the encoders. The other panel is exploratory.`]
       : ["Exploratory", `these verdicts, on ${METRICS[metric].toLowerCase()}, are not corrected for their number.`]);
-    if (judged.some((probe) => probe.uninformative)) sentences.push(["Uninformative", "a control or a ceiling nearly solves this test."]);
+    if (judged.some((probe) => probe.uninformative)) sentences.push(["Uninformative", "a control or a ceiling nearly solves this test, which leaves little room above it."]);
   }
   const unjudged = encoders.filter((probe) => probe.no_verdict);
   for (const reason of distinct(unjudged.map((probe) => probe.no_verdict))) {
     sentences.push([`No verdict for ${names(unjudged.filter((probe) => probe.no_verdict === reason))}`, `${reason}.`]);
   }
-  for (const [state, heading] of [["audited", "Training data audited"], ["undeclared", "Training data not declared"]]) {
+  for (const [state, heading] of [["audited", "Training data audited"], ["undeclared", "Training data undeclared"]]) {
     const own = encoders.filter((probe) => probe.training_data === state);
-    if (own.length) sentences.push([heading, `${names(own)}.`]);
+    if (own.length) sentences.push([heading, own.length === encoders.length && own.length > 2 ? "every encoder." : `${names(own)}.`]);
   }
   return sentences;
 }
