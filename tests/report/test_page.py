@@ -149,10 +149,10 @@ def test_pointing_at_a_state_shows_its_own_frame(browser, drawn, results, study)
         point_at(page, page.locator("#umap-chart .trace").last.locator(".point").nth(7))
         canvas = page.locator("#umap-frame canvas")
         state, frame = canvas.get_attribute("data-state"), shown(canvas)
-    rows = decoys.rows[decoys.rows["state"] == state]
+    rows = np.flatnonzero(decoys.data.states == state)
     np.testing.assert_array_equal(frame, decoys.frames(rows)[0])
     [record] = [r for r in results.select("decoys", "umap") if r.axes.encoder == "pixels"]
-    unsafe = sorted(decoys.rows["state"][decoys.rows["label"] == "unsafe"])
+    unsafe = sorted(decoys.data.states[decoys.data.with_labels(decoys.rows, "unsafe")])
     points = np.array([record.metrics[axis]["unsafe"] for axis in "xy"]).T
     assert np.linalg.norm(points[unsafe.index(state)] - points[7]) < 0.3
 

@@ -78,7 +78,7 @@ def _of_encoder(verdict: Record | None) -> dict[str, Any]:
         reason = verdict and (OLD_VERDICT if verdict.stale else verdict.reason)
         words = {f"{metric}_words": "none" for metric in JUDGED}
         return {"role": ENCODER, "no_verdict": reason, **words}
-    found = dict(verdict.metrics, role=ENCODER)
+    found: dict[str, Any] = verdict.metrics | {"role": ENCODER}
     for metric in (metric for metric in JUDGED if f"{metric}_verdict" in found):
         for end in ("low", "high"):
             found[f"{metric}_lead_{end}"] = found.pop(f"{metric}_{end}")
