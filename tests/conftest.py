@@ -32,6 +32,13 @@ def corner(frames):
 """
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_cache_folder(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("PROBEAUDIT_CACHE", str(tmp_path_factory.mktemp("default-cache")))
+        yield
+
+
 @pytest.fixture(scope="session")
 def study(tmp_path_factory):
     return Study(PAPER, Cache(tmp_path_factory.mktemp("cache")))

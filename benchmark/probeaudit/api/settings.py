@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from platformdirs import user_cache_path
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
 
 from probeaudit.encoders import catalogue
@@ -22,6 +21,7 @@ from probeaudit.scenarios import SCENARIOS, Scenario
 from probeaudit.scenarios.choosing import built_in, choose_scenarios
 from probeaudit.support.cache import Cache
 from probeaudit.support.errors import ProbeauditError, unknown_name
+from probeaudit.support.places import default_cache_folder
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -34,7 +34,7 @@ class Options(BaseModel):
     encoders: list[Any] = []
     scenarios: list[Any] = Field(["paper"], min_length=1)
     reports: str = "reports"
-    cache: str = Field(default_factory=lambda: str(user_cache_path("probeaudit")))
+    cache: str = Field(default_factory=lambda: str(default_cache_folder()))
     device: str = "auto"
     engine: str = "tuned"
     finetuned_epochs: int = Field(Recipe().epochs, ge=1)

@@ -50,7 +50,8 @@ class Check:
         matches = self.evidence.get("matches", [])
         for match in matches[:PRINTED_MATCHES]:
             other = f"{match['match_name']} in {match['match_set']}"
-            lines.append(f"{match['name']} matches {other} ({match['by']})")
+            pair = f"; pair {match['pair']}" if "pair" in match else ""
+            lines.append(f"{match['name']} matches {other} ({match['by']}{pair})")
         hidden = len(self.evidence.get("rows", ())) - PRINTED_MATCHES
         if matches and hidden > 0:
             lines.append(f"and {hidden:,} more")

@@ -4,56 +4,35 @@ A *row* here is a position in the pool. A set that lacks a column has the code -
 """
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from itertools import accumulate
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from probeaudit.audit.settings import SearchSettings
 from probeaudit.data.dataset import Data
 from probeaudit.data.text import display
 from probeaudit.data.times import rank_times
 from probeaudit.data.values import Codes, Kind, combine, encode
 
 if TYPE_CHECKING:
-    from probeaudit.audit.matching.fingerprints import Fingerprints
-    from probeaudit.audit.matching.near import EmbeddingSearch, Search
-
-
-class Matches(NamedTuple):
-    """For each of `rows`, the row that it matches (or -1), and what they have in common."""
-
-    rows: Codes
-    partners: Codes
-    causes: NDArray[np.object_]
-
-    @classmethod
-    def none(cls, rows: Codes) -> "Matches":
-        return cls(rows, np.full(len(rows), -1), np.full(len(rows), "", dtype=object))
-
-    @property
-    def found(self) -> NDArray[np.bool_]:
-        return self.partners >= 0
-
-    def otherwise(self, partners: Codes, causes: Any) -> "Matches":
-        """These matches, and the given ones for the rows that have none yet."""
-        new = ~self.found & (partners >= 0)
-        causes = np.where(new, np.asarray(causes, dtype=object), self.causes)
-        return Matches(self.rows, np.where(new, partners, self.partners), causes)
+    from probeaudit.audit.matching.descriptors import Descriptors
+    from probeaudit.audit.matching.embeddings import EmbeddingSearch
 
 
 class Pool:
-    def __init__(self, sets: Mapping[str, Data], embedding_radius: float | None = None) -> None:
+    def __init__(self, sets: Mapping[str, Data], settings: SearchSettings | None = None) -> None:
         """The first of `sets` is the training set."""
         self.sets = dict(sets)
         self.train = next(iter(sets))
-        self._embedding_radius = embedding_radius
+        self.settings = settings or SearchSettings()
+        self.has_images = self.sets[self.train].images is not None
         *starts, self.size = accumulate(map(len, sets.values()), initial=0)
         self._starts = starts
         self._names = list(sets)
-        self._near: dict[tuple[str, ...], Matches] = {}
 
     def rows(self, *names: str) -> Codes:
         starts = [self._starts[self._names.index(name)] for name in names]
@@ -61,7 +40,7 @@ class Pool:
         return np.concatenate(ranges)
 
     def home(self, row: int) -> tuple[str, int]:
-        """The set that holds a row, and the row's position in that set."""
+        """Return the set that holds a row, and the row's position in that set."""
         index = bisect_right(self._starts, row) - 1
         return self._names[index], int(row) - self._starts[index]
 
@@ -89,37 +68,25 @@ class Pool:
 
     @cached_property
     def identities(self) -> dict[str, Codes]:
-        """The codes by which two rows are exactly the same item: "pixels" and "key"."""
+        """Return the codes by which two rows are exactly the same item: "pixels" and "key"."""
         keys = list(self._encode_named("key", lambda data: data.keys).values())
         found = {"key": np.where(keys[0] < 0, -1, combine([k + 1 for k in keys]))} if keys else {}
-        if self.sets[self.train].images is not None:
-            found = {"pixels": self._pixels[1], **found}
+        if self.has_images:
+            found = {"pixels": self.pictures, **found}
         return found
 
     @cached_property
     def inputs(self) -> Codes | None:
-        """What a model can tell apart: pixels, or failing those keys, or failing those vectors."""
+        """Return what a model can tell apart: pixels, or else keys, or else vectors."""
         if self.identities:
             return next(iter(self.identities.values()))
         return self.embedding_search.codes if self.embedding_search else None
 
     @cached_property
-    def searches(self) -> dict[str, "Search"]:
-        """The spaces in which near copies are sought, by what a match there is called."""
-        found: dict[str, Search] = {}
-        if self.sets[self.train].images is not None and self._pixels[0].short_sides.any():
-            from probeaudit.audit.matching.near import PictureSearch
-
-            found["similar pixels"] = PictureSearch(*self._pixels)
-        if self.embedding_search:
-            found["embedding"] = self.embedding_search
-        return found
-
-    @cached_property
     def embedding_search(self) -> "EmbeddingSearch | None":
         if self.sets[self.train].embeddings is None:
             return None
-        from probeaudit.audit.matching.near import EmbeddingSearch
+        from probeaudit.audit.matching.embeddings import EmbeddingSearch
 
         codes = self._encode("the embedding", "key", lambda data: data.embeddings)
         held = np.concatenate(
@@ -127,39 +94,15 @@ class Pool:
         )
         distinct = held[np.unique(codes[codes >= 0], return_index=True)[1]]
         train = np.unique(codes[self.rows(self.train)])
-        return EmbeddingSearch(distinct, codes, train, self._embedding_radius)
-
-    def copies(self, name: str, against: Sequence[str]) -> Matches:
-        """The rows of a set that have the same pixels or key as a row of the other sets."""
-        rows, references = self.rows(name), self.rows(*against)
-        matches = Matches.none(rows)
-        for cause, codes in self.identities.items():
-            matches = matches.otherwise(first_rows(codes, references)[codes[rows]], cause)
-        return matches
-
-    def near_copies(self, name: str, against: Sequence[str]) -> Matches:
-        """The rows of a set that nearly copy a row of the other sets, and exactly copy none."""
-        if (name, *against) not in self._near:
-            exact = self.copies(name, against)
-            matches = Matches.none(exact.rows)
-            for cause, search in self.searches.items():
-                holder = first_rows(search.codes, self.rows(*against))
-                items = np.where(exact.found | matches.found, -1, search.codes[exact.rows])
-                queries = np.unique(items[(items >= 0) & (holder[items] < 0)])
-                holder[queries] = holder[search.match(queries, np.flatnonzero(holder >= 0))]
-                matches = matches.otherwise(holder[items], cause)
-            self._near[name, *against] = matches
-        return self._near[name, *against]
-
-    def any_copies(self, name: str, against: Sequence[str]) -> Matches:
-        return self.copies(name, against).otherwise(*self.near_copies(name, against)[1:])
+        return EmbeddingSearch(distinct, codes, train, self.settings.embedding_radius)
 
     @cached_property
-    def _pixels(self) -> tuple["Fingerprints", Codes]:
-        from probeaudit.audit.matching.fingerprints import take_fingerprints
+    def descriptors(self) -> "Descriptors":
+        """Return the distinct pictures of all the sets. This reads every one of them."""
+        from probeaudit.audit.matching.descriptors import describe
+        from probeaudit.audit.matching.store import Store
 
-        names = [name for name, data in self.sets.items() if data.images is not None]
-        rows = self.rows(*names)
+        rows = self.rows(*self._with_images)
 
         def locate(index: int) -> str:
             name, position = self.home(rows[index])
@@ -167,10 +110,23 @@ class Pool:
             listed = data.origin and data.row_name(position) != data.place(position)
             return f"{data.row_name(position)} ({data.place(position) if listed else name})"
 
-        prints = take_fingerprints([p for n in names for p in self.sets[n].images or ()], locate)
+        pictures = [p for name in self._with_images for p in self.sets[name].images or ()]
+        return describe(pictures, locate, Store(self.settings.cache_folder))
+
+    @cached_property
+    def pictures(self) -> Codes:
+        """Return each row's picture among `descriptors`."""
         codes = np.full(self.size, -1)
-        codes[rows] = prints.codes
-        return prints, codes
+        codes[self.rows(*self._with_images)] = self.descriptors.codes
+        return codes
+
+    @cached_property
+    def file_names(self) -> list[str | None]:
+        return [data.file_name(row) for data in self.sets.values() for row in range(len(data))]
+
+    @property
+    def _with_images(self) -> list[str]:
+        return [name for name, data in self.sets.items() if data.images is not None]
 
     def _encode_named(
         self, kind: Kind, pick: Callable[[Data], Mapping[str, NDArray]]
@@ -198,12 +154,3 @@ class Pool:
 
             codes[rows] = encoder(list(present.values()), locate)
         return codes
-
-
-def first_rows(codes: Codes, rows: Codes) -> Codes:
-    """For each code, the first of `rows` that has it, or -1. Looking up -1 gives -1."""
-    first = np.full(codes.max() + 2, -1)
-    present, positions = np.unique(codes[rows], return_index=True)
-    first[present] = rows[positions]
-    first[-1] = -1
-    return first

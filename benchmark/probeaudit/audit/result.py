@@ -39,6 +39,16 @@ class Result:
             raise KeyError(unknown_name("check", wanted, (check.id for check in self.checks)))
         return found[0]
 
+    def leaking_rows(self, test_set: str) -> list[int]:
+        """Return the rows of a held-out set that any leak check names, each once and in order."""
+        checks = [check for check in self.checks if check.test_set == test_set]
+        if not checks:
+            raise KeyError(
+                unknown_name("held-out set", test_set, {c.test_set for c in self.checks})
+            )
+        leaks = (check.evidence.get("rows", ()) for check in checks if check.kind == "leak")
+        return sorted({row for rows in leaks for row in rows})
+
     def raise_for_leaks(self) -> None:
         """Raise `LeakError`, an `AssertionError` with the evidence, if any check failed."""
         __tracebackhide__ = True
@@ -55,14 +65,17 @@ class Result:
 
     @property
     def sets(self) -> list[dict[str, Any]]:
-        """Return each set's name, role and size, and how it was read."""
+        """Return each set's name, role and size, how it was read, and how many rows leak."""
+        audited = {check.test_set for check in self.checks}
         return [
             {
                 "name": name,
                 "role": self.roles[name],
                 "rows": len(data),
                 "ignored_files": data.ignored_files,
-                "read_as": getattr(data, "read_as", None),
+                "read_as": data.read_as,
+                "notes": list(data.notes),
+                "leaking_rows": len(self.leaking_rows(name)) if name in audited else None,
             }
             for name, data in self.pool.sets.items()
         ]

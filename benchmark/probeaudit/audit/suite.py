@@ -1,17 +1,18 @@
 """Which checks an audit runs. One list feeds `audit`, the pytest decorator and the command."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
 
-from probeaudit.audit.checks import findings, leaks
-from probeaudit.audit.checks.probing import Probing
-from probeaudit.audit.checks.subject import Subject
+from probeaudit.audit.checks import CHECKS
+from probeaudit.audit.checks.held_out import HeldOutSet, held_out_names
+from probeaudit.audit.matching.finder import CopyFinder
 from probeaudit.audit.pool import Pool
 from probeaudit.audit.result import Check, Result
+from probeaudit.audit.settings import SearchSettings
 from probeaudit.data.dataset import Data
-from probeaudit.data.roles import assign_roles, is_final, sets_seen_before, training_sets
+from probeaudit.data.roles import assign_roles
 from probeaudit.data.sets import read_fitted, read_sides
 from probeaudit.data.table import Columns
 from probeaudit.support.errors import InputError, unknown_name
@@ -29,34 +30,23 @@ class Suite:
         waive: Mapping[str, str] | None = None,
         tolerance: float = 0.0,
         strict: bool = False,
-        embedding_radius: float | None = None,
+        search: SearchSettings | None = None,
     ) -> None:
         """`sets` starts with the training set. `seen` has the rows behind each "fit:NAME"."""
         if not 0 <= tolerance < 1:
             raise InputError(
                 f"tolerance is a share of the rows, from 0 to below 1, not {tolerance}"
             )
-        if embedding_radius is not None and not 0 <= embedding_radius < float("inf"):
-            raise InputError(f"the embedding radius is a distance, not {embedding_radius}")
         sets, seen = dict(sets), dict(seen or {})
         _refuse_mismatches(sets, seen)
         self.roles = assign_roles(list(sets), validation) | dict.fromkeys(seen, "fitted")
-        self.pool = Pool(sets | seen, embedding_radius)
-        self.subjects = [
-            Subject(
-                self.pool,
-                name,
-                training_sets(self.roles, name),
-                sets_seen_before(self.roles, name),
-                tolerance,
-                strict,
-            )
-            for name in self._named("fold") + self._named("validation") + self._named("test")
-        ]
+        self.pool = Pool(sets | seen, search)
+        finder = CopyFinder(self.pool)
         self._runs = {
-            (name, subject.name): cache(partial(run, name))
-            for subject in self.subjects
-            for name, run in self._checks(subject)
+            (name, held_out): cache(partial(run, name))
+            for held_out in held_out_names(self.roles)
+            for checks in CHECKS
+            for name, run in checks(HeldOutSet(finder, held_out, self.roles, tolerance, strict))
         }
         self._waivers = dict(waive or {})
         for pattern, reason in self._waivers.items():
@@ -80,16 +70,19 @@ class Suite:
         train_value: Any = None,
         **options: Any,
     ) -> "Suite":
-        """The suite for the arguments of `audit`."""
+        """Return the suite for the arguments of `audit`."""
         columns = Columns(**{part: options.pop(part) for part in options.keys() & vars(Columns())})
+        search = SearchSettings.pop(options)
         sides = read_sides(train, tests, columns, train_value)
         seen = {f"fit:{name}": read_fitted(rows, columns) for name, rows in (fitted or {}).items()}
         if clash := sides.keys() & seen.keys():
             raise InputError(f"a test set cannot be named {clash.pop()!r}")
-        return cls({name: side.data for name, side in sides.items()}, seen, **options)
+        return cls(
+            {name: side.data for name, side in sides.items()}, seen, search=search, **options
+        )
 
     def __iter__(self) -> Iterator[tuple[str, str]]:
-        """The name and the test set of each check."""
+        """Yield the name and the test set of each check."""
         return iter(self._runs)
 
     def run(self, name: str, test_set: str) -> Check:
@@ -111,39 +104,6 @@ class Suite:
     def _covered(self, pattern: str) -> list[tuple[str, str]]:
         return [key for key in self._runs if pattern in (key[0], "@".join(key))]
 
-    def _named(self, role: str) -> list[str]:
-        return [name for name, own in self.roles.items() if own == role]
-
-    def _checks(self, subject: Subject) -> Iterator[tuple[str, Callable[[str], Check]]]:
-        train, own = self.pool.sets[self.pool.train], self.pool.sets[subject.name]
-        is_test = self.roles[subject.name] == "test"
-        yield "duplicates", partial(leaks.duplicates, subject)
-        yield "near_duplicates", partial(leaks.near_duplicates, subject)
-        for column in train.groups:
-            yield f"group:{column}", partial(leaks.group, subject, column=column)
-        if train.time is not None:
-            for scope in list(train.groups) or [""]:
-                name = f"time:{scope}" if scope else "time"
-                yield name, partial(leaks.time_order, subject, column=scope)
-        for name in self._named("fitted"):
-            yield (
-                name,
-                partial(leaks.fit, subject, validation=not is_final(self.roles, subject.name)),
-            )
-        labelled = train.labels is not None or own.labels is not None
-        if labelled:
-            yield "label_conflicts", partial(findings.label_conflicts, subject)
-            yield "missing_classes", partial(findings.missing_classes, subject)
-        yield "distinct_items", partial(findings.distinct_items, subject)
-        others = [name for name in self._named("test") if name != subject.name]
-        if is_test and others:
-            yield "test_overlap", partial(findings.test_overlap, subject, others=others)
-        if labelled and train.embeddings is not None:
-            probing = Probing(subject)
-            yield "shuffled_labels", probing.shuffled_labels
-            yield "baselines", probing.baselines
-            yield "leak_inflation", probing.leak_inflation
-
 
 def audit(train: Any, tests: Any = None, **options: Any) -> Result:
     """Audit held-out data for leaks from `train`.
@@ -163,6 +123,8 @@ def audit(train: Any, tests: Any = None, **options: Any) -> Result:
         tolerance: the share of a set's rows that may leak in one check. The default is none.
         strict: whether findings fail too.
         embedding_radius: the Euclidean distance within which embeddings are near duplicates.
+        accepted: a file with the ids of pairs of pictures that were looked at, and are no leak.
+        cache: the folder in which descriptors are kept for the next audit, or False for none.
 
     Raises `InputError` if the data cannot be audited.
     """
@@ -179,7 +141,7 @@ def refuse_unusable(name: str, data: Data) -> None:
 
 
 def _refuse_mismatches(sets: Mapping[str, Data], seen: Mapping[str, Data]) -> None:
-    """A column that only some sets have would be checked against nothing, and pass."""
+    """Refuse a column that only some sets have: it would be checked against nothing, and pass."""
     for name, data in {**sets, **seen}.items():
         refuse_unusable(name, data)
     train_name, train = next(iter(sets.items()))

@@ -112,6 +112,21 @@ def add_data_arguments(parser: argparse.ArgumentParser, data_help: str) -> None:
         metavar="DISTANCE",
         help="embeddings this close are near duplicates (default: from the training set's spacing)",
     )
+    search = parser.add_argument_group("the search for copies")
+    search.add_argument(
+        "--accepted",
+        type=Path,
+        metavar="FILE",
+        help="the ids of pairs of pictures that you have looked at, and that are no leak",
+    )
+    search.add_argument(
+        "--cache",
+        type=Path,
+        default=True,
+        metavar="DIR",
+        help="where descriptors are kept for the next run (default: the user's cache folder)",
+    )
+    search.add_argument("--no-cache", dest="cache", action="store_false", help="keep none")
 
 
 def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
@@ -124,7 +139,7 @@ def data_options(arguments: argparse.Namespace) -> dict[str, Any]:
         "embedding",
         "embedding_radius",
     )
-    names += ("group_pattern", "image_root", "stride")
+    names += ("group_pattern", "image_root", "stride", "accepted", "cache")
     return {name: getattr(arguments, name) for name in names}
 
 
@@ -144,6 +159,8 @@ def run(arguments: argparse.Namespace) -> int:
     if len(fitted) < len(arguments.fitted):
         raise ProbeauditError("two --fitted options have the same name")
     inputs = [*arguments.data, *map(Path, fitted.values())]
+    if arguments.accepted:
+        inputs.append(arguments.accepted)
     refuse_inputs(list(reports.values()), inputs)
     result = audit(
         fitted=fitted,

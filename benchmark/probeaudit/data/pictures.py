@@ -29,7 +29,10 @@ _UPRIGHT = {2: (1, 0), 3: (0, 2), 4: (1, 2), 5: (1, 1), 6: (0, 3), 7: (1, 3), 8:
 
 
 class Store(Protocol):
-    """Frames that stay on disk until they are needed. It must pickle, to reach a cluster."""
+    """Frames that stay on disk until they are needed. It must pickle, to reach a cluster.
+
+    One that pickles to a few bytes can set `portable = True`, to be read by several processes.
+    """
 
     def read(self, rows: Sequence[int]) -> Iterator[Any]:
         """Yield the frames at these positions, in this order."""
@@ -46,6 +49,16 @@ def anchored(pictures: Iterable[Any]) -> list[Any]:
     """Return the pictures with absolute paths, since a worker process may be in another folder."""
     here = str(Path.cwd())
     return [os.path.join(here, p) if isinstance(p, str) else p for p in pictures]  # noqa: PTH118
+
+
+def is_portable(pictures: Iterable[Any]) -> bool:
+    """Return whether the pictures are cheap to send to another process, as paths are."""
+    return all(
+        isinstance(p, str | bytes)
+        or (isinstance(p, np.ndarray) and p.nbytes < 2**16)
+        or (isinstance(p, Stored) and getattr(p.store, "portable", False))
+        for p in pictures
+    )
 
 
 def fetch(pictures: Sequence[Any]) -> Iterator[Any]:

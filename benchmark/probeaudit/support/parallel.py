@@ -1,4 +1,4 @@
-"""Batches of picture work, run through joblib."""
+"""Running batches of picture work through joblib."""
 
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -9,26 +9,45 @@ from joblib.parallel import get_active_backend
 
 from probeaudit.support.progress import progress_bar
 
+# Work of this many seconds repays the time that processes take to start.
+_PROCESSES_FROM = 2.0
+
 
 def map_batches(
-    work: Callable[..., list[Any]], items: Sequence[Any], *shared: Any, title: str
+    work: Callable[..., list[Any]],
+    items: Sequence[Any],
+    *shared: Any,
+    title: str,
+    portable: bool = False,
+    seconds_each: float = 0.0005,
 ) -> Iterator[Any]:
-    """The results of `work(batch, *shared)` over batches of `items`, end to end and in order.
+    """Yield the results of `work(batch, *shared)` over batches of `items`, in order.
 
-    Threads are the default: the decoders release the GIL, and threads start at no cost. Inside
-    `joblib.parallel_config` the caller's backend and number of jobs apply.
+    Threads start at no cost, but work on small pictures mostly holds the GIL. So long work goes to
+    processes, if its items are `portable`. Inside `joblib.parallel_config` the caller's backend and
+    number of jobs apply.
     """
     size = min(256, len(items) // 16 + 8)
-    tasks = (delayed(work)(items[at : at + size], *shared) for at in range(0, len(items), size))
+    tasks = (
+        delayed(_run)(work, items[at : at + size], *shared) for at in range(0, len(items), size)
+    )
     backend, jobs = get_active_backend()
-    # Freeing one large block teaches glibc to keep its heap. Without that it returns each decoded
-    # picture's memory to the system, and faulting it back in costs as much as the decoding.
-    np.empty(30 * 2**20, np.uint8)
-    streams = backend.supports_return_generator
     run = Parallel(
-        jobs or -1, prefer="threads", batch_size=1, return_as="generator" if streams else "list"
+        (jobs or -1) if len(items) > size else 1,
+        prefer="processes"
+        if portable and len(items) * seconds_each > _PROCESSES_FROM
+        else "threads",
+        batch_size=1,
+        return_as="generator" if backend.supports_return_generator else "list",
     )
     with progress_bar(title, len(items), "image") as progress:
         for results in run(tasks):
             progress.update(len(results))
             yield from results
+
+
+def _run(work: Callable[..., list[Any]], *arguments: Any) -> list[Any]:
+    # Freeing one large block teaches glibc to keep its heap. Without that it returns each decoded
+    # picture's memory to the system, and faulting it back in costs as much as the decoding.
+    np.empty(30 * 2**20, np.uint8)
+    return work(*arguments)

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from probeaudit.audit import Data, NoCleanSplitError, repair
-from probeaudit.audit.checks import subject
+from probeaudit.audit.checks import held_out
 from probeaudit.audit.splitting import repairing
 
 
@@ -60,7 +60,7 @@ def test_a_group_in_several_folds_stays_in_one(drop):
 
 
 def test_leaks_past_the_named_matches_are_dropped_too(monkeypatch):
-    monkeypatch.setattr(subject, "NAMED_MATCHES", 2)
+    monkeypatch.setattr(held_out, "NAMED_MATCHES", 2)
     sets = {"val": Data(keys=[0, 1, 2, 20]), "test": Data(keys=[*range(8), 20, 30])}
     assert kept(repair(Data(keys=range(10)), sets))["test"] == [9]
 

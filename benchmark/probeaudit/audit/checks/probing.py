@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from probeaudit.audit.check import Check
 from probeaudit.audit.checks import controls
-from probeaudit.audit.checks.findings import lacks_labels
-from probeaudit.audit.checks.subject import Subject
-from probeaudit.audit.matching.clusters import components, links
-from probeaudit.audit.pool import Matches, first_rows
+from probeaudit.audit.checks.held_out import Checks, HeldOutSet
+from probeaudit.audit.matches import Matches, first_rows, links
+from probeaudit.audit.matching.search import components
 from probeaudit.data.values import Codes
 from probeaudit.support.errors import InputError
 
@@ -24,16 +23,24 @@ MARGIN = 0.05
 STANDARD_ERRORS = 3
 
 
+def checks(held_out: HeldOutSet) -> Checks:
+    if held_out.has_any_labels and held_out.data.embeddings is not None:
+        probing = Probing(held_out)
+        yield "shuffled_labels", probing.shuffled_labels
+        yield "baselines", probing.baselines
+        yield "leak_inflation", probing.leak_inflation
+
+
 class Probing:
     """Runs the three checks that fit a probe. They share one sample of rows."""
 
-    def __init__(self, subject: Subject) -> None:
-        self._subject = subject
-        self._pool = subject.pool
+    def __init__(self, held_out: HeldOutSet) -> None:
+        self._held_out = held_out
+        self._pool = held_out.pool
 
     def shuffled_labels(self, check: str) -> Check:
         if reason := self._obstacle:
-            return self._subject.not_applicable(check, reason)
+            return self._held_out.not_applicable(check, reason)
         train, test = self._sample
         labels, items = self._pool.labels, self._items
         try:
@@ -42,7 +49,7 @@ class Probing:
                 *(self._vectors(test), labels[test], items[test]),
             )
         except InputError as error:
-            return self._subject.not_applicable(check, str(error))
+            return self._held_out.not_applicable(check, str(error))
         both = np.concatenate([train, test])
         chance = 1 / len(np.unique(labels[both[np.unique(items[both], return_index=True)[1]]]))
         mean, noise = float(scores.mean()), float(scores.std(ddof=1)) / len(scores) ** 0.5
@@ -50,7 +57,7 @@ class Probing:
         # Only a copy can be memorised. Without one, a high mean is luck and fails nothing.
         matches = self._copies if memorised else Matches.none(self._copies.rows)
         evidence = {"mean": mean, "chance": chance, "scores": scores.tolist(), **self._sizes}
-        verdict = self._subject.leak(check, matches, "", None, **evidence)
+        verdict = self._held_out.leak(check, matches, "", None, **evidence)
         summary = f"meaningless labels score {mean:.3f}, where chance is {chance:.3f}"
         if verdict.leaked:
             summary += f": the probe can recall {verdict.leaked:,} of {verdict.total:,} rows"
@@ -58,11 +65,11 @@ class Probing:
 
     def baselines(self, check: str) -> Check:
         if reason := self._obstacle:
-            return self._subject.not_applicable(check, reason, finding=True)
+            return self._held_out.not_applicable(check, reason, finding=True)
         train, test = self._sample
         labels = self._pool.labels
         predictions = {"majority": controls.majority_predictions(labels[train], len(test))}
-        if self._pool.sets[self._pool.train].images is not None:
+        if self._pool.has_images:
             predictions["pixels"] = controls.probe_predictions(
                 self._pixels(train), labels[train], self._pixels(test)
             )
@@ -86,16 +93,16 @@ class Probing:
         )
         intervals = {name: list(interval) for name, interval in leads.items()}
         evidence = {"embeddings": own, **scores, "lead_intervals": intervals, **self._sizes}
-        return self._subject.finding(check, summary, warning=bool(unbeaten), **evidence)
+        return self._held_out.finding(check, summary, warning=bool(unbeaten), **evidence)
 
     def leak_inflation(self, check: str) -> Check:
         if reason := self._obstacle:
-            return self._subject.not_applicable(check, reason, finding=True)
+            return self._held_out.not_applicable(check, reason, finding=True)
         test = self._sample[1]
         leaked = self._leaks.found[test - self._leaks.rows[0]]
         if leaked.all() or not leaked.any():
             reason = "no row is clean" if leaked.any() else "no row leaks"
-            return self._subject.not_applicable(check, reason, finding=True)
+            return self._held_out.not_applicable(check, reason, finding=True)
         labels, predictions = self._pool.labels[test], self._predictions
         evidence: dict[str, Any] = dict(self._sizes)
         for part, chosen in {
@@ -113,13 +120,15 @@ class Probing:
             "accuracy is {leaked_accuracy:.3f} on {leaked_rows:,} leaked rows and "
             "{clean_accuracy:.3f} on {clean_rows:,} clean ones: the leak adds {inflation:+.3f}"
         ).format(**evidence)
-        return self._subject.finding(check, summary, warning=evidence["inflation"] > 0, **evidence)
+        return self._held_out.finding(check, summary, warning=evidence["inflation"] > 0, **evidence)
 
     @cached_property
     def _obstacle(self) -> str | None:
-        if reason := lacks_labels(self._subject):
-            return reason
-        for name, rows in zip((self._pool.train, self._subject.name), self._sample, strict=True):
+        if self._held_out.unlabelled:
+            return self._held_out.lacks_labels
+        for name, rows in zip(
+            (self._held_out.training_name, self._held_out.name), self._sample, strict=True
+        ):
             classes = len(np.unique(self._pool.labels[rows]))
             if classes < 2:
                 return f"the score is undefined: {name} holds one class"
@@ -129,12 +138,12 @@ class Probing:
 
     @cached_property
     def _copies(self) -> Matches:
-        return self._pool.any_copies(self._subject.name, [self._pool.train])
+        return self._held_out.finder.related(self._held_out.name, self._held_out.training)
 
     @cached_property
     def _leaks(self) -> Matches:
         """Find the test rows that copy a training row, or share a group with one."""
-        matches, train = self._copies, self._pool.rows(self._pool.train)
+        matches, train = self._copies, self._pool.rows(*self._held_out.training)
         for name, codes in self._pool.groups.items():
             matches = matches.otherwise(first_rows(codes, train)[codes[matches.rows]], name)
         return matches
@@ -142,10 +151,9 @@ class Probing:
     @cached_property
     def _items(self) -> Codes:
         """Return a code for each row, which its known copies share."""
-        pool, copies = self._pool, self._copies
-        same = [*pool.identities.values(), *(search.codes for search in pool.searches.values())]
-        near = np.array([copies.rows, copies.partners])[:, copies.found]
-        return components(pool.size, [near, *map(links, same)])
+        pool = self._pool
+        same = [*pool.identities.values(), *(s.codes for s in self._held_out.finder.near_searches)]
+        return components(pool.size, [self._copies.links, *map(links, same)])
 
     @cached_property
     def _test_groups(self) -> Codes:
@@ -162,8 +170,8 @@ class Probing:
     def _sample(self) -> tuple[Codes, Codes]:
         """Draw a seeded sample of each side, keeping the training row behind each leaked row."""
         generator = np.random.default_rng(0)
-        chosen = np.sort(generator.permutation(self._subject.total)[:MAX_TEST_ROWS])
-        train = generator.permutation(self._pool.rows(self._pool.train))
+        chosen = np.sort(generator.permutation(self._held_out.total)[:MAX_TEST_ROWS])
+        train = generator.permutation(self._pool.rows(*self._held_out.training))
         needed_first = np.argsort(~np.isin(train, self._leaks.partners[chosen]), kind="stable")
         return np.sort(train[needed_first][: controls.MAX_TRAIN_ROWS]), self._leaks.rows[chosen]
 

@@ -1,74 +1,63 @@
 """Which rows must stay on one side of a split, and why."""
 
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 import numpy as np
-from numpy.typing import NDArray
 
-from probeaudit.audit.pool import Pool, first_rows
+from probeaudit.audit.matches import first_rows, links
+from probeaudit.audit.matching.finder import CopyFinder
+from probeaudit.audit.matching.search import Links, Search, components
+from probeaudit.audit.pool import Pool
 from probeaudit.data.values import Codes
 
-if TYPE_CHECKING:
-    from probeaudit.audit.matching.near import Search
 
-Links = NDArray[np.intp]  # 2 x N: each column is a pair of rows.
+def find_links(pool: Pool) -> dict[str, Links]:
+    """Return the links between the pool's rows, by the name of the check that would find them.
 
+    There are enough of them to join all that belongs together, but not one for every pair.
+    """
+    finder = CopyFinder(pool)
+    found: dict[str, Links] = {}
+    for cause, codes in pool.identities.items():
+        pairs = links(codes)
+        if cause == "pixels":
+            pairs = pairs[:, ~finder.are_accepted(*codes[pairs])]
+        _add(found, "duplicates", pairs)
+    searches = [("near_duplicates", search) for search in finder.near_searches]
+    searches += [each for each in finder.picture_searches.items() if each[0] == "edited_copies"]
+    for check, search in searches:
+        _add(found, check, _copy_links(search, components(pool.size, found.values())))
+    if pool.embedding_search:
+        _add(found, "near_duplicates", links(pool.embedding_search.codes))
+    for frames in finder.frames(np.arange(pool.size)):
+        from probeaudit.audit.matching.sequences import continuous_links
 
-def links(codes: Codes) -> Links:
-    """Each row linked to the first with its code."""
-    rows = np.arange(len(codes))
-    first = first_rows(codes, rows)[codes]
-    return np.array([rows, first])[:, (first >= 0) & (first != rows)]
-
-
-def components(size: int, all_links: Iterable[Links]) -> Codes:
-    """A code for each of `size` rows, the same for rows that a chain of links joins."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    pairs = np.hstack([np.empty((2, 0), np.intp), *all_links])
-    graph = coo_array((np.ones(pairs.shape[1], bool), tuple(pairs)), shape=(size, size))
-    return connected_components(graph, directed=False)[1].astype(np.intp)
-
-
-def find_ties(pool: Pool) -> dict[str, Links]:
-    """The links between the pool's rows, by the name of the check that would find them."""
-    ties = {f"group:{name}": links(codes) for name, codes in pool.groups.items()}
-    if pool.identities:
-        ties["duplicates"] = np.hstack([links(codes) for codes in pool.identities.values()])
-    for search in pool.searches.values():
-        near = _near_links(search, components(pool.size, ties.values()))
-        ties["near_duplicates"] = np.hstack([near, ties.get("near_duplicates", near[:, :0])])
-    return ties
+        pairs = continuous_links(frames)
+        _add(found, "neighbouring_frames", pairs[:, finder.may_be_neighbours(pairs)])
+    return {f"group:{name}": links(codes) for name, codes in pool.groups.items()} | found
 
 
-def explain(size: int, ties: Mapping[str, Links]) -> str:
-    """Name the ties inside the largest block of rows, and what leaving out each would gain."""
-    blocks = components(size, ties.values())
+def explain(size: int, all_links: Mapping[str, Links]) -> str:
+    """Name the links inside the largest block of rows, and what leaving out each would gain."""
+    blocks = components(size, all_links.values())
     largest = blocks == np.bincount(blocks).argmax()
     causes = []
-    for name, pairs in ties.items():
+    for name, pairs in all_links.items():
         if largest[pairs[0]].any():
-            rest = components(size, (other for key, other in ties.items() if key != name))
+            rest = components(size, (other for key, other in all_links.items() if key != name))
             causes.append(f"{name} (without it the largest block is {np.bincount(rest).max():,})")
     if not causes:
         return f"there are {size:,} rows"
     return f"{largest.sum():,} of {size:,} rows are tied together by {' and '.join(causes)}"
 
 
-def _near_links(search: "Search", blocks: Codes) -> Links:
-    """Enough links to join all near copies, without listing every pair of them.
+def _add(found: dict[str, Links], check: str, pairs: Links) -> None:
+    found[check] = np.hstack([found.get(check, pairs[:, :0]), pairs])
 
-    Each round links an item to a copy in another block, so the blocks that have one at least halve.
-    """
-    holder = first_rows(search.codes, np.arange(len(blocks)))[:-1]
-    found = [links(search.codes)]
-    found[0] = found[0][:, blocks[found[0][0]] != blocks[found[0][1]]]
-    items = asking = np.flatnonzero(holder >= 0)
-    while len(asking):
-        blocks = components(blocks.max() + 1, [blocks[found[-1]]])[blocks]
-        partners = search.match(asking, items, blocks[holder])
-        asking = asking[partners >= 0]
-        found.append(holder[np.array([asking, partners[partners >= 0]])])
-    return np.hstack(found)
+
+def _copy_links(search: Search, clusters: Codes) -> Links:
+    holders = first_rows(search.codes, np.arange(len(clusters)))[:-1]
+    items = np.flatnonzero(holders >= 0)
+    joined = np.unique(clusters[holders], return_inverse=True)[1]
+    matches = search.match(items, items, joined) if len(items) > 1 else []
+    return holders[np.array([match[:2] for match in matches], np.intp).reshape(-1, 2).T]

@@ -1,123 +1,112 @@
-"""The search for near copies, among pictures and among embeddings."""
-
-from collections.abc import Sequence
-from typing import Any, Protocol
+"""The search for near copies: pictures that were only recompressed or resized."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from probeaudit.audit.matching.fingerprints import Fingerprints
-from probeaudit.audit.matching.likeness import is_near_copy
-from probeaudit.audit.matching.neighbours import nearest, sketch
-from probeaudit.data.pictures import decode, fetch
+from probeaudit.audit.matching.comparing import Comparer
+from probeaudit.audit.matching.descriptors import Descriptors
+from probeaudit.audit.matching.neighbours import (
+    Projection,
+    in_blocks,
+    nearest,
+    sample,
+    true_distances,
+)
+from probeaudit.audit.matching.search import Accepted, Match, confirm
+from probeaudit.audit.matching.summary import THUMBNAIL_SIZE, thumbnails
 from probeaudit.data.values import Codes
-from probeaudit.support.parallel import map_batches
 
-CANDIDATES = 8
-CLOSE_LOOKS = 3
+CANDIDATES = 32
+CLOSE_LOOKS = 12
 # No copy's thumbnail is further than this from its original's: in root mean square, and anywhere.
-THUMBNAIL_RMS = 8
-THUMBNAIL_PEAK = 64
+THUMBNAIL_RMS, THUMBNAIL_PEAK = 8, 64
 # A picture smaller than this averages less noise away, so it gets up to three times those limits.
 SMALL_SIDE = 160
+# Resampling noise can put a lookalike ahead of the original, but not by more than this factor.
+_OVERTAKEN = 1.25
+# A picture with fewer keypoints is simple enough to have honest twins, as a handwritten 1 has. Its
+# copy must be this much nearer than its `_RIVAL`th neighbour, or within rounding and mild noise.
+_SIMPLE, _RIVAL, _STANDS_OUT, _NOISE_RMS = 60, 12, 0.33, 2.5
+_DIMENSIONS = 96
+_UNPROJECTED_PAIRS = 1_000_000
 
 
-class Search(Protocol):
-    """Near copies in one space. `codes` gives each row's item there, or -1 if it has none."""
+class NearSearch:
+    """Thumbnails propose originals for a picture, and the pictures themselves decide."""
 
-    codes: Codes
+    def __init__(
+        self, found: Descriptors, codes: Codes, comparer: Comparer, accepted: Accepted
+    ) -> None:
+        self.codes = np.where((codes >= 0) & (found.first_views[codes] >= 0), codes, -1)
+        self._found, self._comparer, self._accepted = found, comparer, accepted
 
-    def match(self, queries: Codes, references: Codes, families: Codes | None = None) -> Codes:
-        """For each query item, a reference item of another family that it copies, or -1."""
+    def match(self, queries: Codes, references: Codes, joined: Codes | None = None) -> list[Match]:
+        found = self._found
+        ours, theirs = self._propose(found.views_of(queries), found.views_of(references))
+        items, partners = found.owners[ours], found.owners[theirs]
 
+        def judge(pairs: Codes) -> NDArray[np.bool_]:
+            return self._comparer.near(ours[pairs], theirs[pairs]) <= 1
 
-class PictureSearch:
-    """Thumbnails propose a few originals for a picture, and the pictures themselves decide."""
+        sure = confirm(items, partners, judge, joined, self._accepted)
+        pairs = zip(items[sure].tolist(), partners[sure].tolist(), strict=True)
+        return [Match(*pair, "similar pixels") for pair in pairs]
 
-    def __init__(self, prints: Fingerprints, codes: Codes) -> None:
-        self.codes = np.where((codes >= 0) & (prints.short_sides[codes] > 0), codes, -1)
-        self._prints = prints
-        self._points = sketch(prints.thumbnails)
-        self._verdicts: dict[tuple[int, int], bool] = {}
+    def _propose(self, queries: Codes, references: Codes) -> tuple[Codes, Codes]:
+        """Return the pairs of views that deserve a close look, each query's nearest first."""
+        found = self._found
+        candidates, least = self._neighbours(queries, references)
+        least[found.owners[candidates] == found.owners[queries, None]] = np.inf
+        level = THUMBNAIL_SIZE**0.5
+        slacks = SMALL_SIDE / found.views["size"].min(axis=1).clip(SMALL_SIDE / 3, SMALL_SIDE)
+        slack = np.maximum(slacks[queries, None], slacks[candidates], dtype=np.float32)
+        contrast = (np.ptp(found.views["range"][queries], axis=1) / 128).clip(0, 1)[:, None]
+        reach = slack * THUMBNAIL_RMS * level
 
-    def match(self, queries: Codes, references: Codes, families: Codes | None = None) -> Codes:
-        thumbnails = self._prints.thumbnails
-        candidates, rough = nearest(self._points, queries, references, CANDIDATES, families)
-        slacks = SMALL_SIDE / self._prints.short_sides.clip(SMALL_SIDE / 3, SMALL_SIDE)
-        slack = np.maximum(slacks[queries, None], slacks[candidates])
-        reach = slack * THUMBNAIL_RMS * thumbnails.shape[1] ** 0.5
-        distances, peaks = _distances(thumbnails, queries, candidates, rough < 1.3 * reach)
-        distances[(distances > reach) | (peaks > slack * THUMBNAIL_PEAK)] = np.inf
-        matches = np.full(len(queries), -1)
-        rows = np.arange(len(queries))
-        for column in np.argsort(distances, axis=1).T[:CLOSE_LOOKS]:
-            asking = np.flatnonzero((matches < 0) & np.isfinite(distances[rows, column]))
-            proposed = candidates[asking, column[asking]]
-            confirmed = self._confirm(queries[asking], proposed)
-            matches[asking[confirmed]] = proposed[confirmed]
-        return matches
+        simple = np.flatnonzero(found.views["keypoints"][queries] < _SIMPLE)
+        if least.shape[1] > 2:
+            rival = min(_RIVAL, least.shape[1] - 1)
+            at = candidates[simple, rival : rival + 1]
+            far = true_distances(self._thumbnails, queries[simple], at, at >= 0)[0]
+            noise = _NOISE_RMS * level * contrast[simple].clip(0.4)
+            reach[simple] = np.minimum(reach[simple], np.maximum(_STANDS_OUT * far, noise))
 
-    def _confirm(self, ones: Codes, others: Codes) -> NDArray[np.bool_]:
-        ordered = np.sort([ones, others], axis=0).tolist()
-        pairs = list(zip(*ordered, strict=True))
-        new = sorted(set(pairs) - self._verdicts.keys())
-        pictures = [[self._prints.pictures[item] for item in pair] for pair in new]
-        verdicts = map_batches(_compare_batch, pictures, title="Comparing images") if new else ()
-        self._verdicts.update(zip(new, verdicts, strict=True))
-        return np.array([self._verdicts[pair] for pair in pairs], dtype=bool)
+        # The nearest few set a bound, which spares measuring most of the others.
+        wanted = least <= reach
+        first = wanted & (np.cumsum(wanted, axis=1) <= 2)
+        distances, peaks = true_distances(self._thumbnails, queries, candidates, first)
+        bound = _OVERTAKEN * distances.min(axis=1, keepdims=True) + level * contrast
+        more = true_distances(
+            self._thumbnails, queries, candidates, wanted & ~first & (least <= bound)
+        )
+        distances, peaks = np.minimum(distances, more[0]), np.minimum(peaks, more[1])
+        distances[(distances > np.minimum(reach, bound)) | (peaks > slack * THUMBNAIL_PEAK)] = (
+            np.inf
+        )
+        order = distances.argsort(axis=1, kind="stable")[:, :CLOSE_LOOKS]
+        rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, order, axis=1)))
+        return queries[rows], candidates[rows, order[rows, columns]]
 
+    def _neighbours(self, queries: Codes, references: Codes) -> tuple[Codes, NDArray]:
+        """Return each query's nearest references, and lower bounds of their distances.
 
-class EmbeddingSearch:
-    """Vectors that are far closer together than distinct training vectors ever are."""
-
-    def __init__(self, vectors: NDArray, codes: Codes, train: Codes, radius: float | None) -> None:
-        """`vectors` has a row for each code, and `train` lists the training set's codes."""
-        self.codes = codes
-        self._vectors = vectors
-        self._points = sketch(vectors)
-        self.radius = self._natural_radius(train) if radius is None else radius
-
-    def match(self, queries: Codes, references: Codes, families: Codes | None = None) -> Codes:
-        candidates, rough = nearest(self._points, queries, references, CANDIDATES, families)
-        # The nearest is always measured, since rounding blurs the rough distances near zero.
-        plausible = rough <= np.maximum(1.5 * self.radius, rough.min(axis=1, keepdims=True))
-        plausible &= np.isfinite(rough)
-        distances, _ = _distances(self._vectors, queries, candidates, plausible)
-        best = candidates[np.arange(len(queries)), distances.argmin(axis=1)]
-        return np.where(distances.min(axis=1) <= self.radius, best, -1)
-
-    def _natural_radius(self, train: Codes) -> float:
-        """A distance within which about one independent vector in a million has a neighbour.
-
-        The number of neighbours within r grows as r to the power of the data's own dimension,
-        which two ranks of neighbour reveal. The fourth and eighth are not fooled by a few copies.
+        The projection keeps what varies among the references, so a copy's own noise drops out and
+        the small differences between frames of one scene remain.
         """
-        rounding = 1e-5 * float(np.median(np.linalg.norm(self._vectors[train[:1000]], axis=1)))
-        if len(train) < 3:
-            return rounding
-        sample = np.random.default_rng(0).permutation(train)[:500]
-        rank = min(8, len(train) - 1)
-        found, rough = nearest(self._points, sample, train, rank, np.arange(len(self._points)))
-        spacing = np.sort(_distances(self._vectors, sample, found, np.isfinite(rough))[0], axis=1)
-        inner, outer = spacing[:, rank // 2 - 1], spacing[:, rank - 1]
-        inverse_dimension = np.log(np.median(outer / inner)) / np.log(rank / (rank // 2))
-        share = min(0.25, (1e-6 / (rank // 2)) ** inverse_dimension)
-        return max(rounding, float(share * np.median(inner)))
+        known = self._thumbnails(sample(references))
+        if len(queries) * len(references) <= _UNPROJECTED_PAIRS and len(known) == len(references):
+            centre = known.mean(axis=0)
+            points = (
+                in_blocks(lambda block: self._thumbnails(block) - centre, queries),
+                known - centre,
+            )
+        else:
+            project = Projection.fit(known, _DIMENSIONS)
+            points = tuple(
+                in_blocks(lambda b: project(self._thumbnails(b)), v) for v in (queries, references)
+            )
+        places, least = nearest(*points, CANDIDATES)
+        return references[places], least
 
-
-def _distances(
-    vectors: NDArray, queries: Codes, candidates: Codes, wanted: NDArray
-) -> tuple[NDArray, NDArray]:
-    """The true distances, and the largest gaps in any one value. Infinity where not `wanted`."""
-    distances, peaks = np.full((2, *candidates.shape), np.inf)
-    for pairs in np.array_split(np.argwhere(wanted), wanted.sum() // 64 + 1):
-        rows, columns = pairs.T
-        gaps = np.subtract(vectors[queries[rows]], vectors[candidates[rows, columns]], dtype="f4")
-        distances[rows, columns] = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
-        peaks[rows, columns] = np.abs(gaps).max(axis=1)
-    return distances, peaks
-
-
-def _compare_batch(pairs: Sequence[Sequence[Any]]) -> list[bool]:
-    ones, others = (map(decode, fetch(side)) for side in zip(*pairs, strict=True))
-    return list(map(is_near_copy, ones, others))
+    def _thumbnails(self, views: Codes) -> NDArray:
+        return thumbnails(self._found.views[views])

@@ -1,99 +1,109 @@
-"""Nearest neighbours in n log n time, whatever the data.
+"""Nearest neighbours: exact up to a limit, and through a FAISS inverted file past it."""
 
-A k-d tree degrades to comparing every pair when the points are nearly all alike, which is what
-frames from a fixed camera are. Here the work in each cell of a random partition is bounded.
-"""
-
-from collections.abc import Iterator
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probeaudit.data.values import Codes
 
-SKETCH_SIZE = 128
-EXHAUSTIVE_PAIRS = 100_000_000
-CELL_PAIRS = 2_000_000
-PARTITIONS = 4
-_BLOCK = 2_000_000
+EXACT_PAIRS = 2_500_000_000
+PROBED_CELLS = 24
+# Up to here NumPy answers in less time than FAISS takes to import.
+_FEW_PAIRS = 10_000_000
+_BLOCK = 2048
+_SAMPLE = 2000
 
 
-def sketch(vectors: NDArray) -> NDArray[np.float32]:
-    """A seeded random projection, which keeps distances to within about a tenth."""
-    centre = vectors[:: len(vectors) // 256 + 1].mean(axis=0, dtype=np.float32)
-    if vectors.shape[1] <= SKETCH_SIZE:
-        return vectors - centre
-    shape = (vectors.shape[1], SKETCH_SIZE)
-    projection = np.random.default_rng(0).standard_normal(shape, np.float32) / SKETCH_SIZE**0.5
-    blocks = np.array_split(vectors, vectors.size // _BLOCK + 1)
-    return np.concatenate([(block - centre) @ projection for block in blocks])
+class Projection(NamedTuple):
+    """A centre, and the directions in which some vectors vary most, as columns."""
+
+    centre: NDArray[np.float32]
+    axes: NDArray[np.float32]
+    spreads: NDArray[np.float32]
+
+    @classmethod
+    def fit(cls, vectors: NDArray, size: int) -> "Projection":
+        """Return the first `size` principal components, from a seeded randomised range finder."""
+        vectors = vectors.astype(np.float32)
+        centre = vectors.mean(axis=0)
+        vectors -= centre
+        basis = np.eye(vectors.shape[1], dtype=np.float32)
+        if vectors.shape[1] > 3 * size:
+            mix = np.random.default_rng(0).standard_normal((len(vectors), size + 16), np.float32)
+            basis = np.linalg.qr(vectors.T @ mix)[0]
+            basis = np.linalg.qr(vectors.T @ (vectors @ basis))[0]
+            vectors = vectors @ basis
+        variances, axes = np.linalg.eigh((vectors.T @ vectors).astype(float) / len(vectors))
+        largest = slice(None, -size - 1, -1)
+        spreads = np.sqrt(variances[largest].clip(0))
+        return cls(centre, (basis @ axes[:, largest]).astype("f4"), spreads.astype("f4"))
+
+    def __call__(self, vectors: NDArray) -> NDArray[np.float32]:
+        return (vectors - self.centre) @ self.axes
 
 
-def nearest(
-    points: NDArray[np.float32],
-    queries: Codes,
-    references: Codes,
-    count: int,
-    families: Codes | None = None,
-) -> tuple[Codes, NDArray[np.float32]]:
-    """For each query, its `count` nearest references and their distances, in no order.
+def sample(indices: Codes) -> Codes:
+    """Return evenly spaced indices, enough to fit a `Projection` on."""
+    return indices[:: len(indices) // _SAMPLE + 1]
 
-    Both are indices of `points`. A reference in the query's own family is passed over, and an
-    unfilled place has an infinite distance. Up to `EXHAUSTIVE_PAIRS` every pair is compared.
+
+def in_blocks(compute: Callable[[Codes], NDArray], indices: Codes) -> NDArray:
+    """Return `compute(indices)`, a block at a time so that its intermediate arrays stay small."""
+    first = compute(indices[:_BLOCK])
+    result = np.empty((len(indices), *first.shape[1:]), first.dtype)
+    result[:_BLOCK] = first
+    for start in range(_BLOCK, len(indices), _BLOCK):
+        result[start : start + _BLOCK] = compute(indices[start : start + _BLOCK])
+    return result
+
+
+def nearest(queries: NDArray, references: NDArray, count: int) -> tuple[Codes, NDArray]:
+    """Return each query's nearest references and their distances, nearest first.
+
+    There are `count` of them, or fewer if there are fewer references. A place that the inverted
+    file could not fill has an infinite distance.
     """
-    found = np.zeros((len(queries), count), np.intp)
-    squares = np.full((len(queries), count), np.inf, np.float32)
-    positions = np.arange(len(queries))
-    exhaustive = len(queries) * len(references) <= EXHAUSTIVE_PAIRS
-    generator = np.random.default_rng(0)
-    for _ in range(1 if exhaustive else PARTITIONS):
-        cells = _cells(points, queries, positions, references, generator)
-        for asking, cell in [(positions, references)] if exhaustive else cells:
-            if not len(asking) or not len(cell):
-                continue
-            centre = points[cell].mean(axis=0)  # Keeps float32 exact enough in a tight cluster.
-            known = points[cell] - centre
-            norms = np.einsum("ij,ij->i", known, known)
-            for rows in np.array_split(asking, len(asking) * len(cell) // _BLOCK + 1):
-                asked = points[queries[rows]] - centre
-                table = asked @ (-2 * known.T)
-                table += norms
-                if families is not None:
-                    table[families[queries[rows], None] == families[cell]] = np.inf
-                best, scores = _smallest(table, count)
-                scores += np.einsum("ij,ij->i", asked, asked)[:, None]
-                best = cell[best]
-                repeated = best[:, :, None] == found[rows, None, :]
-                scores[(repeated & np.isfinite(squares[rows, None, :])).any(axis=2)] = np.inf
-                keep, squares[rows] = _smallest(np.hstack([squares[rows], scores]), count)
-                found[rows] = np.take_along_axis(np.hstack([found[rows], best]), keep, axis=1)
-    return found, np.sqrt(np.maximum(squares, 0))
+    count, pairs = min(count, len(references)), len(queries) * len(references)
+    if pairs <= _FEW_PAIRS:
+        table = queries @ (-2 * references.T) + np.einsum("ij,ij->i", references, references)
+        found = np.argpartition(table, count - 1, axis=1)[:, :count]
+        found = np.take_along_axis(found, np.take_along_axis(table, found, 1).argsort(axis=1), 1)
+        squares = np.take_along_axis(table, found, 1) + (queries**2).sum(axis=1, keepdims=True)
+    else:
+        import faiss
+
+        if pairs <= EXACT_PAIRS:
+            squares, found = faiss.knn(queries, references, count)
+        else:
+            width, cells = (
+                references.shape[1],
+                min(len(references) // 40, 3 * len(references) ** 0.5),
+            )
+            index = faiss.IndexIVFFlat(faiss.IndexFlatL2(width), width, max(1, int(cells)))
+            index.cp.max_points_per_centroid, index.cp.niter = 40, 6
+            index.train(references)
+            index.add(references)
+            index.nprobe = PROBED_CELLS
+            squares, found = index.search(queries, count)
+            squares[found < 0] = np.inf
+    return found.clip(0), np.sqrt(squares.clip(0))
 
 
-def _smallest(table: NDArray, count: int) -> tuple[Codes, NDArray]:
-    """The columns and values of each row's smallest entries. Overwrites `table`."""
-    rows = np.arange(len(table))
-    columns, values = [], []
-    for _ in range(count):  # For a small count this is several times faster than argpartition.
-        columns.append(table.argmin(axis=1))
-        values.append(table[rows, columns[-1]])
-        table[rows, columns[-1]] = np.inf
-    return np.stack(columns, axis=1), np.stack(values, axis=1)
+def true_distances(
+    vectors: Callable[[Codes], NDArray], queries: Codes, candidates: Codes, wanted: NDArray
+) -> tuple[NDArray, NDArray]:
+    """Return each query's distances to its candidates, and the largest gap in any one value.
 
-
-def _cells(
-    points: NDArray, queries: Codes, asking: Codes, cell: Codes, generator: np.random.Generator
-) -> Iterator[tuple[Codes, Codes]]:
-    """Halve the references along a direction in which they vary, until few pairs are left."""
-    if len(asking) * len(cell) <= CELL_PAIRS or len(cell) <= 512:
-        yield asking, cell
-        return
-    sample = points[generator.choice(cell, 128)]
-    direction = generator.standard_normal(len(sample), np.float32) @ (sample - sample.mean(axis=0))
-    heights = points[cell] @ direction
-    order = np.argsort(heights)
-    middle, margin = len(cell) // 2, len(cell) // 32
-    below = points[queries[asking]] @ direction <= heights[order[middle]]
-    # The halves overlap, so that a cut seldom falls between a copy and its original.
-    yield from _cells(points, queries, asking[below], cell[order[: middle + margin]], generator)
-    yield from _cells(points, queries, asking[~below], cell[order[middle - margin :]], generator)
+    Both are infinite where not `wanted`.
+    """
+    distances, peaks = np.full((2, *candidates.shape), np.inf, np.float32)
+    for pairs in np.array_split(np.argwhere(wanted), wanted.sum() // 128 + 1):
+        if len(pairs):
+            rows, columns = pairs.T
+            distinct, places = np.unique(rows, return_inverse=True)
+            gaps = vectors(candidates[rows, columns]) - vectors(queries[distinct])[places]
+            distances[rows, columns] = np.sqrt(np.einsum("ij,ij->i", gaps, gaps))
+            peaks[rows, columns] = np.abs(gaps, out=gaps).max(axis=1)
+    return distances, peaks

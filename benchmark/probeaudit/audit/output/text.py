@@ -25,6 +25,8 @@ def describe_set(entry: SetEntry) -> str:
         parts.append(f"read from {entry['read_as']}")
     if entry["ignored_files"]:
         parts.append(f"{entry['ignored_files']:,} hidden or non-image files ignored")
+    if entry["leaking_rows"]:
+        parts.append(f"{entry['leaking_rows']:,} leaking in all")
     return ", ".join(parts)
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from probeaudit.audit.errors import NoCleanSplitError
 from probeaudit.audit.result import Result
+from probeaudit.audit.settings import SearchSettings
 from probeaudit.audit.splitting.auditing import MAX_ROUNDS, audit_sets, failed_leak_checks, matches
 from probeaudit.audit.splitting.balance import assign_blocks
 from probeaudit.audit.splitting.linked import LinkedRows, describe_clusters
@@ -26,9 +27,7 @@ _UNPLACED, _LEFT_OUT = -1, -2
 _NAMED_ROWS = 100
 
 
-def extend(
-    data: Any, old: Any, *, seed: int = 0, embedding_radius: float | None = None, **names: Any
-) -> Split:
+def extend(data: Any, old: Any, *, seed: int = 0, **names: Any) -> Split:
     """Split `data` so that every row of the `old` split keeps its set.
 
     `old` is a `Split`, or what one was saved as, or any data root. `data` holds the old and the new
@@ -40,6 +39,7 @@ def extend(
     """
     if seed < 0:
         raise InputError(f"the seed cannot be negative: {seed}")
+    search = SearchSettings.pop(names)
     options = Columns(**names)
     today = read_side(data, options)
     before = read_old_split(old, today, options)
@@ -47,7 +47,7 @@ def extend(
     # Old rows first, since the rows of a group are linked through its first, which must stay.
     order = np.argsort(old_places < 0, kind="stable")
     whole, old_places = whole.part(order), old_places[order]
-    linked = LinkedRows(whole.data, embedding_radius)
+    linked = LinkedRows(whole.data, search)
     sizes = np.array([len(side.rows) for side in before.sides.values()])
 
     def audited(places: Codes) -> tuple[dict[str, Codes], Result]:
@@ -56,7 +56,7 @@ def extend(
         if empty := [name for name, own in rows.items() if not len(own)]:
             raise NoCleanSplitError(f"no row of the old {empty[0]} is in the data, so split afresh")
         sets = {name: whole.data.take(own) for name, own in rows.items()}
-        return rows, audit_sets(sets, embedding_radius=embedding_radius)
+        return rows, audit_sets(sets, search=search)
 
     for _ in range(MAX_ROUNDS):
         places = _place_free_rows(linked, _follow_links(linked, old_places), sizes, seed)

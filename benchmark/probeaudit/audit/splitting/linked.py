@@ -4,9 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from probeaudit.audit.matching.clusters import Links, components, explain, find_ties
+from probeaudit.audit.matching.clusters import explain, find_links
+from probeaudit.audit.matching.search import Links, components
 from probeaudit.audit.pool import Pool
 from probeaudit.audit.result import Result
+from probeaudit.audit.settings import SearchSettings
 from probeaudit.audit.splitting.auditing import failed_leak_checks, matches
 from probeaudit.audit.suite import refuse_unusable
 from probeaudit.data.dataset import Data
@@ -19,13 +21,13 @@ _RADIUS_MARGIN = 1.25
 class LinkedRows:
     """A data set's rows, linked where they copy each other or share a group."""
 
-    def __init__(self, data: Data, embedding_radius: float | None) -> None:
+    def __init__(self, data: Data, search: SearchSettings) -> None:
         refuse_unusable("the data", data)
         self.data = data
-        self.pool = Pool({"the data": data}, embedding_radius)
-        if embedding_radius is None and self.pool.embedding_search:
+        self.pool = Pool({"the data": data}, search)
+        if search.embedding_radius is None and self.pool.embedding_search:
             self.pool.embedding_search.radius *= _RADIUS_MARGIN
-        self.links: dict[str, Links] = find_ties(self.pool)
+        self.links: dict[str, Links] = find_links(self.pool)
         groups = {f"group:{name}" for name in data.groups}
         self._copy_checks = [name for name in self.links if name not in groups]
 

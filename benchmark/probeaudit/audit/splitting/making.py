@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from probeaudit.audit.errors import NoCleanSplitError
+from probeaudit.audit.settings import SearchSettings
 from probeaudit.audit.splitting.auditing import MAX_ROUNDS, audit_sets
 from probeaudit.audit.splitting.balance import assign_blocks, cut_by_time
 from probeaudit.audit.splitting.linked import LinkedRows, describe_clusters
@@ -29,7 +30,6 @@ def split(
     validation_size: float = 0.0,
     folds: int | None = None,
     seed: int = 0,
-    embedding_radius: float | None = None,
     **names: Any,
 ) -> Split:
     """Split `data` so that no copy or group crosses from one set to another.
@@ -37,26 +37,27 @@ def split(
     The sets come as near as they can to the wanted shares of the rows and of each class.
     `test_size` is 0.2 by default. With `folds`, the sets are that many cross-validation folds, and
     a test set only if `test_size` is given. With a time column and no groups, the latest rows are
-    held out. `names` choose the columns, as in `read`.
+    held out. `names` choose the columns and the search settings, as in `audit`.
 
     Raises `NoCleanSplitError` if too many rows must stay together.
     """
     shares = _shares(test_size, validation_size, folds)
     if seed < 0:
         raise InputError(f"the seed cannot be negative: {seed}")
+    search = SearchSettings.pop(names)
     whole = read_side(data, Columns(**names))
     if folds and whole.data.time is not None and not whole.data.groups:
         raise InputError(
             "folds train on rows from after their test rows, which the time column forbids. "
             "Name a group, or leave out the time or the folds"
         )
-    linked = LinkedRows(whole.data, embedding_radius)
+    linked = LinkedRows(whole.data, search)
     for _ in range(MAX_ROUNDS):
         places = _place(linked, shares, seed)
         rows = {name: np.flatnonzero(places == place) for place, name in enumerate(shares)}
         sides = {name: whole.part(own) for name, own in rows.items()}
         sets = {name: side.data for name, side in sides.items()}
-        result = audit_sets(sets, embedding_radius=embedding_radius)
+        result = audit_sets(sets, search=search)
         if result.passed:
             notes = _missed_sizes(linked, shares, places)
             if (clusters := linked.clusters()) is not None:

@@ -1,12 +1,14 @@
 """Repairing a split by dropping the rows on one side of each leak."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
 
 from probeaudit.audit.errors import NoCleanSplitError
 from probeaudit.audit.result import Result
+from probeaudit.audit.settings import SearchSettings
 from probeaudit.audit.splitting.auditing import audit_sets, failed_leak_checks, matches
 from probeaudit.audit.splitting.result import Split
 from probeaudit.data.sets import read_sides
@@ -24,7 +26,6 @@ def repair(
     drop: Drop = "test",
     train_value: Any = None,
     validation: str | Collection[str] = (),
-    embedding_radius: float | None = None,
     **names: Any,
 ) -> Split:
     """Keep a split, but drop the rows that leak. The other arguments are those of `audit`.
@@ -36,8 +37,9 @@ def repair(
     """
     if drop not in ("test", "train"):
         raise InputError(unknown_name("side to drop", str(drop), ("test", "train")))
+    search = SearchSettings.pop(names)
     given = read_sides(train, tests, Columns(**names), train_value)
-    options = {"validation": validation, "embedding_radius": embedding_radius}
+    options = {"validation": validation, "search": search}
     result = audit_sets({name: side.data for name, side in given.items()}, **options)
     if result.passed:
         return Split(given, result, ("Nothing leaks, so no row was dropped",))
@@ -127,5 +129,7 @@ def _leaked_from(result: Result) -> Dropped:
         own_names[f"{opposite[roles[name]]}_{number}"] = name
         sets[f"{opposite[roles[name]]}_{number}"] = data
     radius = pool.embedding_search.radius if pool.embedding_search else None
-    dropped = _leaking_rows(audit_sets(sets, embedding_radius=radius))
+    dropped = _leaking_rows(
+        audit_sets(sets, search=replace(pool.settings, embedding_radius=radius))
+    )
     return {own_names[name]: rows for name, rows in dropped.items()} or _source_rows(result)

@@ -1,0 +1,124 @@
+"""Running comparisons of pairs in parallel, each at most once for the same content."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probeaudit.audit.matching import alignment, near_comparison
+from probeaudit.audit.matching.descriptors import Descriptors, cache_key
+from probeaudit.audit.matching.keypoints import fit_warp
+from probeaudit.audit.matching.views import WORKING_SIDE, views, working_copy
+from probeaudit.data.pictures import decode, fetch, is_portable
+from probeaudit.data.values import Codes
+from probeaudit.support.parallel import map_batches
+
+AGREEMENT = np.dtype(
+    [*((name, "<f4") for name in alignment.Agreement._fields[:-1]), ("warp", "<f4", 6)]
+)
+"""A row of a table of agreements."""
+
+
+class Comparer:
+    """Compares pairs of views, given as two arrays, and returns a row of numbers for each pair."""
+
+    def __init__(self, found: Descriptors) -> None:
+        self._found = found
+        self._known: dict[bytes, bytes] = {}
+
+    def near(self, ours: Codes, theirs: Codes) -> NDArray:
+        """Return the share of the allowance for compression and resizing that each pair uses."""
+        ours, theirs = (self._found.first_views[self._found.owners[v]] for v in (ours, theirs))
+        sides = np.minimum(*(self._found.views["size"][v].max(axis=1) for v in (ours, theirs)))
+        return self._run(_near_batch, self._picture, ours, theirs, sides)
+
+    def keypoints(self, ours: Codes, theirs: Codes, mirrored: NDArray) -> NDArray:
+        """Return the warp that each pair's keypoints agree on, or NaN."""
+        return self._run(_keypoint_batch, self._found.keypoints_of, ours, theirs, mirrored).reshape(
+            -1, 6
+        )
+
+    def rough(self, ours: Codes, theirs: Codes, warps: NDArray) -> NDArray:
+        """Return the agreement of each pair's thumbnails, which needs no picture to be read."""
+        thumbnails = self._found.views["luma"]
+        return self._run(_rough_batch, thumbnails.__getitem__, ours, theirs, warps).view(AGREEMENT)
+
+    def fine(self, ours: Codes, theirs: Codes, warps: NDArray) -> NDArray:
+        """Return the agreement of each pair of pictures."""
+        return self._run(_fine_batch, self._picture, ours, theirs, warps).view(AGREEMENT)
+
+    def _picture(self, view: int) -> tuple[Any, int]:
+        found = self._found
+        return found.pictures[found.owners[view]], int(found.views["view"][view])
+
+    def _run(
+        self,
+        work: Callable[[Sequence[tuple]], list[Any]],
+        side: Callable[[int], Any],
+        ours: Codes,
+        theirs: Codes,
+        guesses: NDArray,
+    ) -> NDArray:
+        found, guesses = self._found, guesses.astype(np.float32)
+        names = [
+            part.view(np.uint8).reshape(len(ours), part.itemsize)
+            for each in (ours, theirs)
+            for part in (found.digests[found.owners[each]], found.views["view"][each])
+        ]
+        names = np.hstack([*names, np.column_stack([guesses]).view(np.uint8)])
+        keys = [cache_key(work.__name__.encode(), name.tobytes()) for name in names]
+        self._known |= found.store.get([key for key in keys if key not in self._known])
+        new = {key: at for at, key in enumerate(keys) if key not in self._known}
+        if new:
+            jobs = [(side(ours[at]), side(theirs[at]), guesses[at]) for at in new.values()]
+            reads = side == self._picture
+            portable = not reads or is_portable(each[0] for job in jobs for each in job[:2])
+            results = map_batches(
+                work, jobs, title="Comparing images", portable=portable, seconds_each=0.003
+            )
+            computed = [np.array(each, "<f4").tobytes() for each in results]
+            self._known.update(zip(new, computed, strict=True))
+            found.store.put(zip(new, computed, strict=True))
+        return np.frombuffer(bytearray().join(map(self._known.__getitem__, keys)), "<f4")
+
+
+def _fetched(jobs: Sequence[tuple]) -> zip:
+    """Pair up the jobs' pictures, reading each side as one run, which stores do fastest."""
+    return zip(*(fetch([job[side][0] for job in jobs]) for side in (0, 1)), strict=True)
+
+
+def _near_batch(jobs: Sequence[tuple]) -> list[float]:
+    def used(contents: tuple, smaller_side: float) -> float:
+        # Only a small copy keeps the marks of its resampler, which are made again from all pixels.
+        side = near_comparison.WORKING_SIDE if smaller_side >= near_comparison.LARGE_SIDE else None
+        one, other = (decode(content, side) for content in contents)
+        return near_comparison.allowance_used(one, other, large=side is not None)
+
+    return [used(pair, job[2]) for pair, job in zip(_fetched(jobs), jobs, strict=True)]
+
+
+def _keypoint_batch(jobs: Sequence[tuple]) -> list[NDArray]:
+    warps = (fit_warp(ours, theirs, mirrored=bool(mirrored)) for ours, theirs, mirrored in jobs)
+    return [np.full(6, np.nan) if warp is None else warp.ravel() for warp in warps]
+
+
+def _rough_batch(jobs: Sequence[tuple]) -> list[tuple]:
+    def picture(luma: NDArray) -> alignment.Picture:
+        return alignment.Picture.of(luma.astype(np.float32))
+
+    return [_flat(alignment.compare(picture(a), picture(b), w, rough=True)) for a, b, w in jobs]
+
+
+def _fine_batch(jobs: Sequence[tuple]) -> list[tuple]:
+    def picture(content: Any, view: int) -> alignment.Picture:
+        return alignment.Picture.of(working_copy(views(decode(content, WORKING_SIDE))[view])[0])
+
+    return [
+        _flat(alignment.compare(picture(one, ours[1]), picture(other, theirs[1]), warp))
+        for (one, other), (ours, theirs, warp) in zip(_fetched(jobs), jobs, strict=True)
+    ]
+
+
+def _flat(agreement: alignment.Agreement) -> tuple:
+    return *agreement[:-1], *agreement.warp

@@ -1,0 +1,86 @@
+"""Deciding whether a good alignment shows a copy, or only what honest lookalikes reach.
+
+Two handwritten 7s, two frames of a fixed camera and two states of a grid world all align well. So
+a pair's mismatch is judged against its *rivals*: the other pictures most like the query. A copy
+is far closer than any rival that is not a copy too. Confidence is 1 - mismatch / rival's mismatch.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+SURE, PROBABLE = 0.8, 0.6
+NEAR_RIVALS, FAR_RIVALS = 4, 2
+UNRELATED = 0.4
+"""No rival counts as worse than this, so a sure copy's mismatch is at most a fifth of it."""
+
+# With less detail than these many patches, chance alone gets closer than `UNRELATED`.
+_NO_DETAIL, _ENOUGH_DETAIL = 9, 33
+# With this much, two pictures agree everywhere only if they show the very same thing.
+_RICH_DETAIL = 150
+_COPY, _CLOSE_COPY = (1 - SURE) * UNRELATED, 0.025
+_MOVED, _NUDGED = 0.05, 0.02
+# Leaving a region out forgives a lot, so what remains must agree this many times better.
+_OVERLAY_PENALTY = 2
+_SAME_SCENE = 0.15
+
+
+def is_overlaid(pairs: NDArray | np.void) -> NDArray[np.bool_]:
+    """Return where the differing cells look like a watermark or a patch, not a thing that moved.
+
+    A watermark adds detail to the same picture everywhere. A patch is one small piece, and leaves
+    the rest untouched.
+    """
+    patch = (pairs["regions"] == 1) & (pairs["whole"] < 0.14) & (pairs["rest"] < _CLOSE_COPY)
+    return patch | (pairs["one_sided"] > 0.7)
+
+
+def own_mismatch(pairs: NDArray) -> NDArray:
+    """Return the mismatch that each pair is judged by."""
+    return np.where(pairs["differing"] > 0, _OVERLAY_PENALTY * pairs["rest"], pairs["whole"])
+
+
+def highest_confidence(pairs: NDArray) -> NDArray:
+    """Return the confidence in each pair if it has no rival at all."""
+    confidence = 1 - own_mismatch(pairs) / _chance(pairs)
+    moving = (pairs["differing"] > 0) & ~is_overlaid(pairs)
+    return np.where(moving, np.minimum(confidence, (SURE + PROBABLE) / 2), confidence)
+
+
+def needs_no_rivals(pairs: NDArray) -> NDArray[np.bool_]:
+    """Return which pairs are copies however many others match as well.
+
+    They are rich in detail, agree everywhere and lie differently in their frames. That is how a
+    picture with a hundred augmented copies differs from the frames of a fixed camera.
+    """
+    return _is_moved_copy(pairs, 2 * _CLOSE_COPY, _MOVED, _RICH_DETAIL)
+
+
+def confidence(pairs: NDArray, near: NDArray, far: NDArray) -> NDArray:
+    """Return the confidence in each pair, given a row of agreements with near and far rivals."""
+    # Other copies are no rivals. Far down the list they are, since a fixed camera fills the list
+    # with them, unless some lie differently in the frame, as a family of augmented copies does.
+    others = np.hstack([pairs[:, None], near, far])
+    family = _is_moved_copy(others, _CLOSE_COPY, _NUDGED, 0.8 * _ENOUGH_DETAIL).sum(axis=1) >= 2
+    near_scores = np.where(_is_copy(near, _COPY), 1, near["whole"])
+    far_scores = np.where(_is_copy(far, _COPY) & family[:, None], 1, far["whole"])
+    # Where a part differs, others that share the rest show a scene in which things move.
+    differs = pairs["differing"] > 0
+    near_scores[differs], far_scores[differs] = near["rest"][differs], far["rest"][differs]
+    # One near rival is let off: it may be a second copy, more heavily edited.
+    rival = np.minimum(np.sort(near_scores, axis=1)[:, 1], far_scores.min(axis=1))
+    against_rivals = 1 - (own_mismatch(pairs) + 1e-3) / (rival + 1e-3)
+    against_rivals[differs & (rival < _SAME_SCENE)] = 0
+    return np.minimum(highest_confidence(pairs), against_rivals)
+
+
+def _is_copy(pairs: NDArray, mismatch: float) -> NDArray[np.bool_]:
+    return (pairs["whole"] <= mismatch) & (pairs["differing"] == 0)
+
+
+def _is_moved_copy(pairs: NDArray, mismatch: float, move: float, detail: float) -> NDArray:
+    moved = np.abs(pairs["warp"] - [1, 0, 0, 0, 1, 0]).max(axis=-1) > move
+    return moved & (pairs["detail"] >= detail) & _is_copy(pairs, mismatch)
+
+
+def _chance(pairs: NDArray) -> NDArray:
+    return np.interp(pairs["detail"], [_NO_DETAIL, _ENOUGH_DETAIL], [1e-6, UNRELATED])

@@ -1,0 +1,203 @@
+"""The search for edited copies: propose originals, align each, and weigh it against its rivals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probeaudit.audit.matching import confidence, proposals
+from probeaudit.audit.matching.comparing import AGREEMENT, Comparer
+from probeaudit.audit.matching.descriptors import Descriptors
+from probeaudit.audit.matching.edits import Geometry, describe_edit
+from probeaudit.audit.matching.neighbours import in_blocks
+from probeaudit.audit.matching.search import Accepted, Match, confirm, ranks
+from probeaudit.audit.matching.voting import vote
+from probeaudit.data.values import Codes
+
+_UPRIGHT = 6
+# A signature is worth aligning if it is this near, or this much nearer than the far rivals'.
+_NEAR, _NEARER = 0.6, 0.87
+_TURNED_CORRELATION = 0.8
+_ROUGHLY_ALIKE = 0.35
+_FAR_RANK = 24
+_FEWEST_FOR_FAR = 8
+# A query is given up after this many good alignments that rivals explain.
+_PATIENCE = 2
+
+
+class _Candidates(NamedTuple):
+    """Proposed pairs. `asked` is a position among the queries, and `theirs` a reference view."""
+
+    asked: Codes
+    theirs: Codes
+    warps: NDArray
+    by_keypoints: NDArray[np.bool_]
+    priority: NDArray
+
+
+class EditedSearch:
+    """Finds cropped, turned, recoloured and overlaid copies, and lookalikes that may be such."""
+
+    def __init__(
+        self, found: Descriptors, codes: Codes, comparer: Comparer, accepted: Accepted
+    ) -> None:
+        self.codes = np.where((codes >= 0) & (found.first_views[codes] >= 0), codes, -1)
+        self._found, self._comparer, self._accepted = found, comparer, accepted
+
+    def match(self, queries: Codes, references: Codes, joined: Codes | None = None) -> list[Match]:
+        found = self._found
+        run = _Run(found, self._comparer, found.views_of(queries), found.views_of(references))
+        items, partners = found.owners[run.ours], found.owners[run.theirs]
+        sure = confirm(items, partners, run.judge, joined, self._accepted)
+        if joined is not None:
+            pairs = zip(items[sure].tolist(), partners[sure].tolist(), strict=True)
+            return [Match(*pair, "edited") for pair in pairs]
+        probable = np.flatnonzero(
+            (run.confidence >= confidence.PROBABLE) & ~np.isin(items, items[sure])
+        )
+        probable = probable[~self._accepted(items[probable], partners[probable])]
+        probable = probable[np.argsort(-run.confidence[probable], kind="stable")]
+        matches = []
+        for at in [*sure, *probable[ranks(items[probable]) == 0]]:
+            views = found.views[run.ours[at]], found.views[run.theirs[at]]
+            words, details = describe_edit(run.agreements[at], *views)
+            details["confidence"] = round(float(run.confidence[at]), 3)
+            is_sure = bool(run.confidence[at] >= confidence.SURE)
+            matches.append(Match(int(items[at]), int(partners[at]), words, details, is_sure))
+        return matches
+
+
+class _Run:
+    """The candidate pairs of some queries, and what is known so far about each."""
+
+    def __init__(
+        self, found: Descriptors, comparer: Comparer, queries: Codes, references: Codes
+    ) -> None:
+        self._found, self._comparer, self._queries = found, comparer, queries
+        self._neighbours = near = proposals.upright_neighbours(found, queries, references)
+        self._counts = np.isfinite(near.distances).sum(axis=1)
+        # By its neighbours too, so that one photograph of a brick wall is not taken for a game.
+        rendered = found.views["rendered"][np.column_stack([queries, near.views[:, :4]])]
+        self._rendered = (np.median(rendered, axis=1) >= 1) & (rendered[:, 0] >= 0.6)
+        parts = self._upright(), self._turned(references), self._voted(references)
+        merged = _Candidates(*map(np.concatenate, zip(*parts, strict=True)))
+        order = np.lexsort((merged.priority, merged.asked))
+        self._candidates = _Candidates(*(each[order] for each in merged))
+        self.ours, self.theirs = queries[self._candidates.asked], self._candidates.theirs
+        self.agreements = np.zeros(len(order), AGREEMENT)
+        self.confidence = np.zeros(len(order))
+        self._explained = np.zeros(len(queries), int)
+
+    def judge(self, pairs: Codes) -> NDArray[np.bool_]:
+        """Align the candidates at these positions, and return which are sure copies."""
+        asked = self._candidates.asked
+        at = pairs[self._explained[asked[pairs]] < _PATIENCE]
+        warps, by_keypoints = self._candidates.warps[at], self._candidates.by_keypoints[at]
+        voted, guessed = at[by_keypoints], at[~by_keypoints]
+        mirrored = warps[by_keypoints, 0]
+        warps[by_keypoints] = self._comparer.keypoints(
+            self.ours[voted], self.theirs[voted], mirrored
+        )
+        warps[~by_keypoints] = self._roughly_aligned(
+            asked[guessed], self.theirs[guessed], warps[~by_keypoints]
+        )
+        keep = self._may_be_edits(at, warps)
+        at = at[keep]
+        found = self.agreements[at] = self._comparer.fine(
+            self.ours[at], self.theirs[at], warps[keep]
+        )
+
+        rendered = self._rendered[asked[at]]
+        scores = confidence.highest_confidence(found)
+        scores[~self._may_be_edits(at, found["warp"]) | (rendered & (found["differing"] > 0))] = 0
+        doubtful = (scores >= confidence.PROBABLE) & (rendered | ~confidence.needs_no_rivals(found))
+        scores[doubtful] = confidence.confidence(found[doubtful], *self._rivals(at[doubtful]))
+        self.confidence[at] = scores
+        self._explained[asked[at[(found["rest"] < 0.15) & (scores < confidence.PROBABLE)]]] += 1
+        return self.confidence[pairs] >= confidence.SURE
+
+    def _may_be_edits(self, at: Codes, warps: NDArray) -> NDArray[np.bool_]:
+        """Return which warps were found, but for those that a rendered world makes by itself."""
+        keep = np.isfinite(warps[:, 0])
+        rendered = keep & self._rendered[self._candidates.asked[at]]
+        rendered &= np.abs(np.linalg.det(np.nan_to_num(warps).reshape(-1, 2, 3)[:, :, :2])) > 1e-3
+        sizes = (
+            self._found.views["size"][views[at[rendered]]] for views in (self.ours, self.theirs)
+        )
+        keep[rendered] = ~Geometry.of(warps[rendered], *sizes).keeps_the_grid
+        return keep
+
+    def _roughly_aligned(self, asked: Codes, theirs: Codes, warps: NDArray) -> NDArray:
+        """Return the warps refined on thumbnails, or NaN where the thumbnails do not agree."""
+        rough = self._comparer.rough(self._queries[asked], theirs, warps)
+        return np.where(rough["rest"][:, None] < _ROUGHLY_ALIKE, rough["warp"], np.nan)
+
+    def _rivals(self, at: Codes) -> tuple[NDArray, NDArray]:
+        """Return the agreement of these candidates' queries with their near and far rivals."""
+        asked, near = self._candidates.asked[at], self._neighbours
+        counts, owners = self._counts[asked, None], self._found.owners
+        is_match = owners[near.views[asked]] == owners[self.theirs[at], None]
+        others = np.argsort(is_match, axis=1, kind="stable")
+        counts = counts - (is_match & np.isfinite(near.distances[asked])).sum(axis=1, keepdims=True)
+        far = np.minimum(counts, _FAR_RANK) - 1 - np.arange(confidence.FAR_RIVALS)
+        far[counts[:, 0] < _FEWEST_FOR_FAR] = proposals.NEIGHBOURS
+        places = np.hstack([np.tile(np.arange(confidence.NEAR_RIVALS), (len(at), 1)), far])
+        table = np.zeros(places.shape, AGREEMENT)
+        table["whole"] = table["rest"] = 1
+        rows, slots = np.nonzero(places < counts)
+        columns = others[rows, places[rows, slots]]
+        theirs = near.views[asked[rows], columns]
+        warps = self._roughly_aligned(
+            asked[rows], theirs, self._upright_warps(asked[rows], columns)
+        )
+        alike = np.isfinite(warps[:, 0])
+        ours = self._queries[asked[rows[alike]]]
+        table[rows[alike], slots[alike]] = self._comparer.fine(ours, theirs[alike], warps[alike])
+        return table[:, : confidence.NEAR_RIVALS], table[:, confidence.NEAR_RIVALS :]
+
+    def _upright_warps(self, asked: Codes, columns: Codes) -> NDArray:
+        boxes, near = self._found.views["box"], self._neighbours
+        views, _, mirrored, zooms = (each[asked, columns] for each in near)
+        return proposals.upright_warps(boxes[self._queries[asked]], boxes[views], mirrored, zooms)
+
+    def _upright(self) -> _Candidates:
+        near = self._neighbours
+        far = near.distances[np.arange(len(self._counts)), self._counts.clip(1, _FAR_RANK) - 1]
+        far[self._counts < _FAR_RANK] = np.inf
+        wanted = near.distances[:, :_UPRIGHT] < np.maximum(_NEAR, _NEARER * far[:, None])
+        wanted[self._rendered, 1:] = False
+        asked, columns = np.nonzero(wanted)
+        warps = self._upright_warps(asked, columns)
+        return _Candidates(
+            asked, near.views[asked, columns], warps, np.zeros(len(asked), bool), columns + 0.1
+        )
+
+    def _turned(self, references: Codes) -> _Candidates:
+        views, distances = proposals.turned_neighbours(self._found, self._queries, references)
+        distances[self._rendered] = np.inf
+        asked, columns = np.nonzero(np.isfinite(distances))
+        ours, theirs = self._queries[asked], views[asked, columns]
+        table = np.empty((0, 7))
+        if len(asked):
+            table = in_blocks(
+                lambda at: proposals.turned_warps(self._found, ours[at], theirs[at]),
+                np.arange(len(asked)),
+            )
+        good = np.flatnonzero(table[:, 0] > _TURNED_CORRELATION)
+        good = good[np.argsort(-table[good, 0], kind="stable")]
+        good = good[ranks(asked[good]) < 2]
+        return _Candidates(
+            asked[good],
+            theirs[good],
+            table[good, 1:],
+            np.zeros(len(good), bool),
+            ranks(asked[good]) + 0.2,
+        )
+
+    def _voted(self, references: Codes) -> _Candidates:
+        """Return pairs whose warp is yet to be fitted: it only says whether they are mirrored."""
+        ours, theirs, mirrored = vote(self._found, self._queries[~self._rendered], references).T
+        asked = np.searchsorted(self._queries, ours)
+        return _Candidates(
+            asked, theirs, np.outer(mirrored, np.ones(6)), np.ones(len(asked), bool), ranks(asked)
+        )
