@@ -24,7 +24,7 @@ def test_each_check_is_a_test_in_the_users_suite(folders, here):
     assert run.returncode == 1
     assert "FAILED test_data.py::test_no_leak[duplicates-test]" in run.stdout
     assert "test/dog/copy.bmp matches train/dog/0.png" in run.stdout
-    assert "1 failed, 3 passed, 1 xfailed" in run.stdout
+    assert "1 failed, 6 passed, 1 xfailed" in run.stdout
 
 
 def test_a_stale_waiver_fails_and_a_check_that_cannot_run_skips():

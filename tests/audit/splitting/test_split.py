@@ -39,12 +39,12 @@ def test_many_near_copies_of_a_picture_stay_together(picture):
     noise = np.random.default_rng(0).integers(0, 3, (len(scenes), 32, 32, 3), np.uint8)
     made = split(np.array([picture(scene, 32) // 2 for scene in scenes]) + noise)
     assert set(scenes[made.rows["test"]]).isdisjoint(scenes[made.rows["train"]])
-    assert len(made.rows["test"]) == 20
+    assert len(made.rows["test"]) == len(scenes) // 5
 
 
 def test_what_the_audit_still_finds_is_tied_in_too(monkeypatch):
     monkeypatch.setattr(
-        "probeaudit.audit.matching.clusters._near_links", lambda *_: np.empty((2, 0), int)
+        "probeaudit.audit.matching.clusters._copy_links", lambda *_: np.empty((2, 0), int)
     )
     vectors = np.random.default_rng(0).normal(size=(60, 16))
     made = split(Data(embeddings=np.vstack([vectors, vectors[:6] + 1e-3])), test_size=0.5)

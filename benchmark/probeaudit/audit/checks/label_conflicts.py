@@ -26,7 +26,7 @@ def _run(held_out: HeldOutSet, check: str) -> Check:
     rows, train = pool.rows(held_out.name), pool.rows(*held_out.training)
     finder, sets = held_out.finder, (held_out.name, held_out.against)
     copies = (finder.near(*sets) | finder.edited(*sets)).links
-    copies = copies[:, labels[copies[1]] >= 0]
+    copies = copies[:, (labels[copies[1]] >= 0) & (labels[copies[0]] != labels[copies[1]])]
     items = components(inputs.max() + 1, [inputs[copies]])[inputs]
     both = np.concatenate([train, copies[1], rows])
     first = first_rows(items, both)
@@ -38,7 +38,7 @@ def _run(held_out: HeldOutSet, check: str) -> Check:
     plain, balanced = _ceilings(inputs[rows], labels[rows])
     train_plain, train_balanced = _ceilings(inputs[train], labels[train])
     summary = f"{conflicts:,} inputs have more than one label"
-    if copies.size and conflicts:
+    if copies.size:
         summary += ", counting their copies"
     if min(plain, train_plain) < 1:
         summary += (
