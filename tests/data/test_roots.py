@@ -3,6 +3,7 @@
 import json
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -82,6 +83,15 @@ def test_set_folders_and_masks_are_neither_labels_nor_inputs(tree, names, kept, 
     data = read("root")
     assert len(data) == kept
     assert labels == (None if data.labels is None else data.labels.tolist())
+
+
+def test_other_files_in_a_set_folder_leave_it_a_folder_of_pictures(tree, here):
+    files = tree("set/a.png set/b.png")
+    (here / "set/data.yaml").write_text("train: {epochs: 3}")
+    with zipfile.ZipFile("set/backup.zip", "w") as archive:
+        archive.write(files[0], "a.png")
+    np.savez("set/features.npz", vectors=np.ones((2, 8)))
+    assert read("set").images == ["set/a.png", "set/b.png"]
 
 
 def test_manifests_in_a_root_are_read_once_their_columns_are_named(tree, here, leaks):

@@ -8,6 +8,7 @@ from typing import Any
 from probeaudit.data.text import canonical
 
 _DAY_AND_MONTH = re.compile(r"(?<![\w:./-])(\d\d?)([./ -])(\d\d?)\2(\d{4}|\d\d)(?![\d:])")
+_ISO_DATE = re.compile(r"\d{4}-(0\d|1[0-2])-[0-3]\d(T[\d:.]+Z?)?")
 _DEFAULTS = (datetime(2000, 1, 1), datetime(2004, 3, 20))
 
 
@@ -50,7 +51,7 @@ def parse_date(text: str, orders: set[str]) -> str | None:
 
 def scale(text: str) -> str | None:
     """What kind of moment a canonical text is, if any. Those of two kinds cannot be compared."""
-    if re.fullmatch(r"\d{4}-(0\d|1[0-2])-[0-3]\d(T[\d:.]+Z?)?", text):
+    if _ISO_DATE.fullmatch(text):
         return "a date with a time zone" if text[-1] == "Z" else "a date without a time zone"
     if re.fullmatch(r"-?\d+(\.\d+)?(e[+-]\d+)?( s)?", text):
         return "a duration" if text[-1] == "s" else "a number"

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 # How much a store decodes or reads at once.
 BATCH_BYTES = 32 * 2**20
 _SIGNATURE = re.compile(
-    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|qoif|P[56]\s\d"
-    rb"|\0\0\0\x0cjP  |\xff\x4f\xff\x51|....ftypavi[fs]",
+    rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|qoif\0"
+    rb"|P[56](\s\d+){3}\s|\0\0\0\x0cjP  |\xff\x4f\xff\x51|....ftypavi[fs]",
     re.DOTALL,
 )
 

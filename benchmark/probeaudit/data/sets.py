@@ -56,7 +56,7 @@ def read_fitted(source: Any, columns: Columns) -> Data:
 
 def _from_root(root: Any, columns: Columns, train_value: Any) -> dict[str, Side]:
     """The sets that one source holds."""
-    if isinstance(root, Mapping) and all(isinstance(s, Data | str | Path) for s in root.values()):
+    if isinstance(root, Mapping) and layout.set_names(map(str, root)):
         opened: Any = {str(name): source for name, source in root.items()}
     elif isinstance(root, Data):
         opened = {}

@@ -112,13 +112,15 @@ def _open_folder(folder: Path, options: Columns) -> Opened:
     shown = [parts for parts in listing.others if not any(map(layout.is_hidden, parts))]
     containers = [folder.joinpath(*p) for p in shown if p[-1].lower().endswith(_CONTAINERS)]
     containers = [path for path in containers if path.name not in METADATA_FILES]
+    if listing.pictures:  # Beside pictures, a zip file is what they came in.
+        containers = [path for path in containers if path.suffix.lower() != ".zip"]
     if containers and len(listing.pictures) <= _PREVIEWS_PER_CONTAINER * len(containers):
         _refuse_missing_shards(containers)
         opened = _open_files(str(folder), containers, options, episodes=True)
         tables = [opened] if isinstance(opened, Table) else list(opened.values())
         if not listing.pictures:
             return opened
-        if tables[0].defaults.image:
+        if tables[0].defaults.image and sum(t.length for t in tables) > len(listing.pictures):
             note = f"{len(listing.pictures):,} loose pictures or videos were taken for previews"
             return opened.with_note(note) if isinstance(opened, Table) else opened
     if (metadata := _metadata_file(folder)) and not listing.pictures:

@@ -95,6 +95,8 @@ def _number(text: str, precision: type, *, is_float: bool) -> str:
 
 
 def _moment(text: str) -> str:
+    if len(text) == 19 and text[4] + text[16] == "-:":  # The usual form needs no parser.
+        return text.replace(" ", "T").removesuffix("T00:00:00")
     import pandas as pd  # Unlike Python's own types, its times keep nanoseconds.
 
     if not _TIMESTAMP.fullmatch(text):

@@ -26,7 +26,7 @@ def rank_times(columns: Sequence[NDArray], locate: Callable[[int], str]) -> Code
     codes, common = [], None
     for own in sets:
         codes.append(own.codes + len(moments))
-        orders = day_orders(own.texts)
+        orders = day_orders(text for text in own.texts if not scale(text))
         for index, text in enumerate(own.texts):
             if _DECIMAL_COMMA.fullmatch(text):
                 text = text.replace(",", ".")

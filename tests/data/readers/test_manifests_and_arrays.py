@@ -238,8 +238,8 @@ def test_an_episode_in_two_masks_leaks_whole(here, picture, leaks, sizes):
 def test_episodes_with_no_pictures_are_known_by_their_states(here, leaks):
     for name, starts in {"a.h5": (0, 10), "b.h5": (20, 10)}.items():
         with h5py.File(name, "w") as file:
-            for index, start in enumerate(starts):
-                file[f"traj_{index}/obs"] = np.arange(start, start + 6.0).reshape(3, 2)
-                file[f"traj_{index}/actions"] = np.zeros(2)
+            for task, start in zip(("lift", "push"), starts, strict=True):
+                file[f"{task}/obs"] = np.arange(start, start + 6.0).reshape(3, 2)
+                file[f"{task}/actions"] = np.zeros(2)
     rows = [3, 4, 5]
     assert leaks(audit("a.h5", "b.h5")) == {"duplicates@b": rows, "group:episode@b": rows}

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probeaudit.data.frames import Frames, read_in_any_order, starts_like_a_picture
+from probeaudit.data.frames import Frames, holds_frames, read_in_any_order, starts_like_a_picture
 from probeaudit.data.layout import set_names
 from probeaudit.data.readers.common import is_file, refuse_huge, row_origin
 from probeaudit.data.table import Columns, Origin, Table
@@ -68,7 +68,8 @@ def named_arrays(
     for name, array in arrays.items():
         if match := _SET_IN_NAME.search(name):
             sets[match[1]][_SET_IN_NAME.sub("/", name, 1).strip("/") or "image"] = array
-    if any(map(whole.has, options.names)) or not set_names(sets):
+    has_frames = any(holds_frames(a) for n, a in arrays.items() if not _SET_IN_NAME.search(n))
+    if has_frames or any(map(whole.has, options.names)) or not set_names(sets):
         return whole
     tables = {name: table(f"{path} {name}", sets[name]) for name in set_names(sets)}
     for name, own in tables.items():

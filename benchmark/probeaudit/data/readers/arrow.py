@@ -207,8 +207,9 @@ def _label(schema: Any, columns: dict[str, Any]) -> tuple[str | None, list[str] 
         if name in columns and isinstance(feature, dict) and feature.get("_type") == "ClassLabel"
     }
     name = "label" if "label" in columns else next(iter(classes), None)
-    if name is None or isinstance(columns[name], Frames) or types.is_nested(columns[name].type):
+    if name is None or isinstance(columns[name], Frames):
         return None, None
-    if 0 < columns[name].null_count < len(columns[name]):
+    kind, nulls = columns[name].type, columns[name].null_count
+    if types.is_nested(kind) or types.is_floating(kind) or 0 < nulls < len(columns[name]):
         return None, None
     return name, classes.get(name)

@@ -68,4 +68,4 @@ def _is_camera(array: Any) -> bool:
         return holds_frames(array)
     *small, height, _ = sorted(array.shape[1:])
     is_frame = array.ndim <= 4 and all(side <= 4 for side in small)
-    return is_frame and (array.dtype == np.uint8 or height >= _SMALLEST_SIDE)
+    return is_frame and height >= (5 if array.dtype == np.uint8 else _SMALLEST_SIDE)

@@ -98,6 +98,6 @@ def _opens_as_a_picture(path: str) -> bool:
         return True
     except PermissionError:
         raise
-    except (OSError, ValueError):
+    except Exception:  # Libraries that patch Pillow, as Ultralytics does, raise their own.
         return False
     return True

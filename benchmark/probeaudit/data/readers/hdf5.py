@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from probeaudit.data.layout import set_names
+from probeaudit.data.layout import set_names, set_role
 from probeaudit.data.readers.arrays import ArrayFile, named_arrays
 from probeaudit.data.readers.common import is_file, refuse_huge, refuse_many_rows
 from probeaudit.data.readers.episodes import as_episode
@@ -16,9 +16,7 @@ from probeaudit.support.errors import InputError
 
 MAX_DEPTH = 32
 MAX_NAMES = 2_000_000
-_EPISODE_PATH = re.compile(
-    r"((?:[^/]+/)*?)((?:demo|episode|ep|traj|trajectory|rollout|run|trial|seq)?[_-]?\d+)/(.+)", re.I
-)
+_EPISODE_NAME = re.compile(r"(demo|episode|ep|traj|trajectory|rollout|run|trial)?[_-]?\d+", re.I)
 
 
 def accepts(source: Any) -> bool:
@@ -30,13 +28,7 @@ def read(path: Path, options: Columns) -> Table | dict[str, Table]:
 
     with h5py.File(path, "r") as file:
         arrays, broken = _arrays(path, file)
-        episodes: dict[tuple[str, str], dict[str, ArrayFile]] = defaultdict(dict)
-        outside = {}
-        for name, array in arrays.items():
-            if match := _EPISODE_PATH.fullmatch(name):
-                episodes[match[1], match[2]][match[3]] = array
-            else:
-                outside[name] = array
+        episodes, outside = _episode_arrays(arrays)
         named = set(map(normalise_name, options.names))
         is_flat = not named.isdisjoint(map(normalise_name, arrays)) or any(
             array.encoded or array.ndim >= 3 for array in outside.values()
@@ -70,6 +62,30 @@ def _arrays(path: Path, file: Any) -> tuple[dict[str, ArrayFile], list[str]]:
             arrays[name] = known.get(place) or ArrayFile.of(path, name, node)
             known[place] = arrays[name]
     return arrays, broken
+
+
+def _episode_arrays(
+    arrays: Mapping[str, ArrayFile],
+) -> tuple[dict[tuple[str, str], dict[str, ArrayFile]], dict[str, ArrayFile]]:
+    """The arrays of each episode, by its parent group and its name, and the arrays in none.
+
+    An episode is a group with a name like demo_3, or one of several that each hold actions.
+    """
+    acting = {name.rpartition("/")[0] for name in arrays if re.search("/actions?$", name)}
+    acting = {group for group in acting if not set_role(group.rpartition("/")[2])}
+    episodes: dict[tuple[str, str], dict[str, ArrayFile]] = defaultdict(dict)
+    outside = {}
+    for name, array in arrays.items():
+        parts = name.split("/")
+        for depth, part in enumerate(parts[:-1]):
+            is_acting = len(acting) > 1 and "/".join(parts[: depth + 1]) in acting
+            if is_acting or _EPISODE_NAME.fullmatch(part):
+                parent = "".join(f"{above}/" for above in parts[:depth])
+                episodes[parent, part]["/".join(parts[depth + 1 :])] = array
+                break
+        else:
+            outside[name] = array
+    return episodes, outside
 
 
 def _walk(group: Any, prefix: str, above: tuple[Any, ...]) -> Iterator[tuple[str, Any]]:

@@ -25,13 +25,17 @@ def accepts(source: Any) -> bool:
 
 def find(folder: Path) -> list[Path]:
     found: list[Path] = []
-    for path in sorted(filter(accepts, folder.iterdir())):
-        if path.stem in ("data", "dataset"):
-            found.insert(0, path)
-        else:
-            with suppress(InputError, UnicodeDecodeError):  # Most other YAML files are settings.
-                _config(path)
-                found.append(path)
+    for name in sorted(n for n in os.listdir(folder) if n.endswith((".yaml", ".yml"))):  # noqa: PTH208
+        is_usual = Path(name).stem in ("data", "dataset")
+        try:
+            config = _load(folder / name)
+        except InputError:
+            if is_usual:
+                raise
+            continue
+        # Most other YAML files are settings.
+        if isinstance(config, dict) and isinstance(config.get("train"), str | list):
+            found.insert(0 if is_usual else len(found), folder / name)
     return found
 
 
@@ -71,15 +75,19 @@ def label_file(image: str | os.PathLike[str]) -> Path:
     ).with_suffix(".txt")
 
 
-def _config(path: Path) -> dict[str, Any]:
+def _load(path: Path) -> Any:
     import yaml
 
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"{path} is too large: it is over {MAX_BYTES // 2**20} MiB")
     try:
-        config = yaml.safe_load(read_text(path))
+        return yaml.safe_load(read_text(path))
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from None
+
+
+def _config(path: Path) -> dict[str, Any]:
+    config = _load(path)
     if not isinstance(config, dict) or not config.get("train"):
         raise InputError(f"{path} is not a YOLO data set: it has no 'train'")
     for name in _SETS:
