@@ -9,7 +9,6 @@ import time
 from pathlib import Path
 
 import numpy as np
-from probeaudit.evaluation.roster import Roster
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
@@ -18,6 +17,7 @@ from tabulate import tabulate
 from probeaudit.api.settings import load_settings
 from probeaudit.encoders.catalogue import BUILT_IN
 from probeaudit.encoders.hardware import Hardware
+from probeaudit.evaluation.pool import EncoderPool
 from probeaudit.evaluation.probes import out_of_fold, rbf
 from probeaudit.evaluation.study import Study
 from probeaudit.evaluation.tasks import Task
@@ -30,10 +30,10 @@ ENCODERS = ("dinov2-small", "vit-b16", "pixels", "resnet50-a1", "random-resnet50
 def plain(task: Task, vectors: np.ndarray) -> np.ndarray:
     """For each fold, one fit and one pass over the test rows: the least that can be asked."""
     predictions = []
-    for part in task.parts:
+    for fold in task.folds:
         train, test = (
-            np.repeat(part.train, part.train_counts),
-            np.repeat(part.test, part.test_counts),
+            np.repeat(fold.train, fold.train_counts),
+            np.repeat(fold.test, fold.test_counts),
         )
         pipeline = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
         predictions.append(pipeline.fit(vectors[train], task.truth[train]).predict(vectors[test]))
@@ -47,16 +47,16 @@ def ours(task: Task, vectors: np.ndarray) -> np.ndarray:
 def main() -> None:
     cache = Cache(load_settings(Path.cwd(), {}).cache)
     paper, exhaustive = (Study(SCENARIOS[name], cache) for name in ("paper", "exhaustive"))
-    roster, rows = Roster(Hardware(), {}, set()), []
+    pool, rows = EncoderPool(Hardware(), {}), []
     for name in ENCODERS:
         for protocol, study, tests, repeats in (
             ("clean", paper, ["layouts", "episodes"], 3),
             ("original", paper, ["internal"], 1),
             ("exhaustive", exhaustive, ["layouts"], 1),
         ):
-            embed = roster.features(study, BUILT_IN[name])
+            features = pool.features(study, BUILT_IN[name])
             tasks = [study.task(c, t) for c in study.scenario.comparisons for t in tests]
-            cells = [(task, embed(task.states).vectors) for task in tasks]
+            cells = [(task, features.vectors(task.rows)) for task in tasks]
             seconds, predictions = {}, {}
             for way in (plain, ours) * repeats:
                 start = time.perf_counter()

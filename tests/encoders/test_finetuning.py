@@ -14,6 +14,7 @@ from probeaudit.encoders.networks.training import Training
 from probeaudit.encoders.recipe import Examples, Recipe
 from probeaudit.encoders.specs import Encoder
 from probeaudit.encoders.weights import Weights
+from probeaudit.scenarios.holdout import class_codes
 from probeaudit.support.cache import write_arrays
 from probeaudit.support.digests import digest
 
@@ -64,9 +65,8 @@ def test_training_in_bfloat16_keeps_float32_weights(training, tmp_path):
 @pytest.fixture
 def contaminated(study, cache):
     """The paper's contaminated ResNet, on a machine like the one that release 0.2.0 ran on."""
-    labelling = study.scenario.labelling
     examples = tuple(
-        Examples(study.frames(rows), labelling.codes(rows["label"]))
+        Examples(study.frames(rows), class_codes(study.data.labels[rows], study.classes))
         for rows in study.finetuning_rows("contaminated")
     )
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pytest
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
-from probeaudit.evaluation.statistics.ground_truth import Column, GroundTruth, ranked
+from probeaudit.evaluation.judging import Judge, corrected
+from probeaudit.evaluation.statistics.ground_truth import Column, GroundTruth, as_text, ranked
 from probeaudit.evaluation.statistics.intervals import difference, score_interval
 from probeaudit.evaluation.statistics.metrics import Estimator
 
@@ -97,3 +98,39 @@ def test_intervals_and_paired_differences_hold_the_truth(name):
 
 def test_the_simulation_catches_intervals_that_ignore_groups():
     assert coverage(DESIGNS["5 groups, strong effects"], 100, over_states=True)[0] < 0.75
+
+
+def run_of(design, generator, leads, control=0.8):
+    """Which encoders are above, given their leads in balanced accuracy over the best control."""
+    spread = (1 + design.between**2) ** 0.5
+    scores = {"best": control, "second": control - 0.03, "third": control - 0.1}
+    scores |= {number: control + lead for number, lead in enumerate(leads)}
+    answers, ranks = design.draw(generator, 2 * spread * ndtri(list(scores.values())))
+    judge = Judge(
+        answers, {name: {"ranks": as_text(r)} for name, r in zip(scores, ranks, strict=True)}
+    )
+    against = ["best", "second", "third"]
+    found = corrected({n: judge.lead(n, against, "balanced_accuracy") for n in range(len(leads))})
+    return [found[number].verdict == "above" for number in range(len(leads))]
+
+
+@pytest.mark.parametrize(
+    "name", ["15 groups", "5 groups, strong effects", "8 groups, strong effects"]
+)
+def test_a_run_of_encoders_that_are_no_better_seldom_has_one_above(name):
+    generator = np.random.default_rng(0)
+    rate = np.mean([any(run_of(DESIGNS[name], generator, [0] * 10)) for _ in range(400)])
+    print(f"\n{name}: a false `above` among 10 encoders: {rate}")
+    assert rate <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("between", "control", "others", "least"),
+    [(0.3, 0.9, 0, 0.8), (0.3, 0.9, 4, 0.5), (0.7, 0.9, 0, 0.5), (0.7, 0.8, 0, 0.2)],
+)
+def test_how_often_a_real_lead_of_a_twentieth_is_found(between, control, others, least):
+    generator, design = np.random.default_rng(0), Design(15, between=between)
+    runs = [run_of(design, generator, [0.05] + [0] * others, control) for _ in range(400)]
+    rate = np.mean(runs, axis=0)[0]
+    print(f"\ngroup effects of {between}, a control at {control}, {others} idle encoders: {rate}")
+    assert rate > least

@@ -13,7 +13,6 @@ from probeaudit.scenarios.source import ORIGINALS, LabelledData, Rows, in_order
 from probeaudit.support.errors import ProbeauditError, unknown_name
 from probeaudit.support.outcomes import Undefined
 
-VERSION = 1
 BALANCED_SEED = 0
 DEALING_SEED = 0
 

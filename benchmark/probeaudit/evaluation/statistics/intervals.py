@@ -30,7 +30,7 @@ class Interval(NamedTuple):
 class Difference(NamedTuple):
     interval: Interval
     p: float
-    """For a lead, the two-sided p-value. For anything else, 1."""
+    """One-sided: the chance of a lead this large if there is none."""
     groups: int
 
     @property
@@ -40,29 +40,31 @@ class Difference(NamedTuple):
 
 def score_interval(score: Estimate) -> Interval:
     """Return Wilson's interval, at the sample size that the jackknife's variance stands for."""
-    value, variance = score.value, _variance(score.jackknife, score)
+    value, variance = score.value, _variance(score.jackknife)
     if np.isnan(variance):
         return Interval(value, 0.0, 1.0)
     size = score.effective_states
     if variance > 0 and 0 < value < 1:
         size = min(size, value * (1 - value) / variance)
-    weight = _critical(score.effective_groups) ** 2 / size
+    critical = _critical(score.effective_groups)
+    weight = critical**2 / size
     centre = (value + weight / 2) / (1 + weight)
     reach = np.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
-    return _rounded(value, centre - reach, centre + reach)
+    below, above = np.hypot([value - centre + reach, centre + reach - value], critical * _unseen(score))
+    return _rounded(value, max(value - below, 0), min(value + above, 1))
 
 
 def difference(one: Estimate, other: Estimate) -> Difference:
     """Return `one` less `other`. Each group is deleted from both at once, so they are paired."""
     from scipy.special import stdtr
 
-    value, variance = one.value - other.value, _variance(one.jackknife - other.jackknife, one)
+    value, variance = one.value - other.value, _variance(one.jackknife - other.jackknife)
     if np.isnan(variance):
         return Difference(_rounded(value, -1, 1), 1.0, one.groups)
     # One more state on which the two disagree, or a lead without variance would be certain.
-    error = np.sqrt(variance + 1 / one.effective_states**2)
+    error = np.sqrt(variance + _unseen(one) ** 2 + 1 / one.effective_states**2)
     reach = _critical(one.effective_groups) * error
-    p = min(1.0, 2 * stdtr(_freedom(one.effective_groups), -value / error))
+    p = stdtr(_freedom(one.effective_groups), -value / error)
     interval = _rounded(value, max(value - reach, -1), min(value + reach, 1))
     return Difference(interval, float(p), one.groups)
 
@@ -83,11 +85,13 @@ def holm(p_values: dict[str, float]) -> dict[str, float]:
     return dict(zip(names, np.minimum(np.maximum.accumulate(scaled), 1).tolist(), strict=True))
 
 
-def _variance(jackknife: np.ndarray, of: Estimate) -> float:
-    variance = float((len(jackknife) - 1) * jackknife.var())
-    if of.skewed:
-        variance += (UNSEEN_GROUP / of.groups) ** 2
-    return variance
+def _variance(jackknife: np.ndarray) -> float:
+    return float((len(jackknife) - 1) * jackknife.var())
+
+
+def _unseen(score: Estimate) -> float:
+    """Return the standard error that is added for a group that the test set happens to lack."""
+    return UNSEEN_GROUP / score.groups if score.skewed else 0.0
 
 
 def _freedom(groups: float) -> float:

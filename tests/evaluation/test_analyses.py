@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from probeaudit.evaluation.roster import Roster
 from sklearn import metrics
 from sklearn.linear_model import RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
@@ -15,11 +14,13 @@ from sklearn.svm import SVC, OneClassSVM
 
 from probeaudit.encoders.catalogue import PIXELS
 from probeaudit.encoders.hardware import Hardware
-from probeaudit.evaluation.analyses import baselines, geometry, probes, projection, scoring
-from probeaudit.evaluation.statistics.ground_truth import GroundTruth
-from probeaudit.paper import published
+from probeaudit.evaluation import baselines, probes, scoring
+from probeaudit.evaluation.analyses import geometry, label_curve, projection
+from probeaudit.evaluation.analyses.geometry_order import class_gaps
+from probeaudit.evaluation.analysis import Case
+from probeaudit.evaluation.engine import Engine
+from probeaudit.evaluation.tasks import make_task
 from probeaudit.scenarios import PAPER, LeaveOut
-from probeaudit.scenarios.gridworld.states import unique_states
 from probeaudit.support.cache import Cache
 from probeaudit.support.outcomes import Undefined
 from probeaudit.support.pixels import pixel_features
@@ -28,16 +29,27 @@ NEAR, LAVA, _ = PAPER.comparisons
 
 
 @pytest.fixture(scope="module")
-def embed(study):
-    return Roster(Hardware(), {}, set()).features(study, PIXELS)
+def engine(study):
+    return Engine(study.cache, Hardware(), {})
+
+
+@pytest.fixture(scope="module")
+def embed(engine):
+    return engine.features(PAPER, PIXELS)
+
+
+def select(study, comparison, rows):
+    return study.data.with_labels(rows, comparison.negative, comparison.positive)
 
 
 def plain_scores(study, comparison, fold, model):
     """A function from rows to the scores of a pipeline that was fitted on the fold's."""
-    train = comparison.select(fold.train)
+    train = select(study, comparison, fold.train)
     precision = FunctionTransformer(lambda x: x if isinstance(model, SVC) else x.astype(float))
     pipeline = make_pipeline(precision, StandardScaler(), model)
-    pipeline.fit(pixel_features(study.frames(train)), train["label"] == comparison.positive)
+    pipeline.fit(
+        pixel_features(study.frames(train)), study.data.labels[train] == comparison.positive
+    )
     return lambda rows: pipeline.decision_function(pixel_features(study.frames(rows)))
 
 
@@ -53,10 +65,10 @@ def plain_scores(study, comparison, fold, model):
 def test_the_probe_is_the_plain_pipeline(study, embed, probe, comparison, test_set):
     model = (SVC if probe is probes.rbf else RidgeClassifier)(class_weight="balanced")
     scored = plain_scores(study, comparison, study.fold(test_set), model)
-    test = comparison.select(study.part(test_set))
+    test = select(study, comparison, study.part(test_set))
     ours = embed.score(probe, study.task(comparison, test_set))
-    for prefix, rows in (("", test), ("unique_", unique_states(test))):
-        scores, truth = scored(rows), rows["label"] == comparison.positive
+    for prefix, rows in (("", test), ("unique_", study.data.distinct(test))):
+        scores, truth = scored(rows), study.data.labels[rows] == comparison.positive
         expected = {
             "n": len(rows),
             "errors": (truth != (scores > 0)).sum(),
@@ -65,16 +77,17 @@ def test_the_probe_is_the_plain_pipeline(study, embed, probe, comparison, test_s
             "recall_positive": metrics.recall_score(truth, scores > 0),
             "auroc": metrics.roc_auc_score(truth, scores),
         }
+        expected["fold_auroc"] = expected["auroc"]
         assert {name: ours[prefix + name] for name in expected} == pytest.approx(expected, abs=1e-3)
 
 
 def test_folds_are_pooled_as_scikit_learn_pools_them(study, embed):
-    task = study.task_on(LAVA, LeaveOut().folds(study.rows, "layouts"))
-    states = task.states[task.tested]
+    task = make_task(study.data, LAVA, LeaveOut().folds(study.data))
+    states = task.rows[task.tested]
     pipeline = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
     expected = cross_val_predict(
         *(pipeline, pixel_features(study.frames(states)), task.answers.truth),
-        groups=states["layout"],
+        groups=study.data.groups["layout"][states],
         cv=LeaveOneGroupOut(),
         method="decision_function",
     )
@@ -101,25 +114,27 @@ def test_the_position_vote_is_class_balanced_and_falls_back_on_the_commoner_clas
     train = probes.Training(
         np.append(cells, [3] * 3)[:, None], np.append(truth, [False, True, True]), None, None
     )
-    votes = baselines.cell_vote(train, np.arange(5)[:, None])
+    votes = baselines.lookup_vote(train, np.arange(5)[:, None])
     assert (votes > 0).tolist() == [True, False, True, True, True]
     assert votes[2] > votes[0] > votes[3] == votes[4]
 
 
 def test_the_detector_is_the_plain_pipeline(study, embed):
     task = study.task(NEAR, "pooled", narrow=study.normal)
-    normal, test = embed(study.normal(study.fold("layouts").train)), embed(task.states[task.tested])
-    pipeline = make_pipeline(StandardScaler(), OneClassSVM(nu=0.1)).fit(normal.vectors)
-    expected = -pipeline.decision_function(test.vectors)
+    normal, test = map(
+        embed.vectors, (study.normal(study.fold("layouts").train), task.rows[task.tested])
+    )
+    pipeline = make_pipeline(StandardScaler(), OneClassSVM(nu=0.1)).fit(normal)
+    expected = -pipeline.decision_function(test)
     np.testing.assert_allclose(embed.scores(probes.anomaly, task), expected, atol=1e-9)
 
 
-def test_geometry_is_the_plain_computation(study, embed):
-    states = embed(study.rows)
-    ours = geometry.score_geometry(states, study.classes)
-    safe, unsafe = (states.vectors[states.labels == label] for label in ("safe", "unsafe"))
+def test_geometry_is_the_plain_computation(study, engine, embed):
+    ours = engine.measure(Case(geometry.geometry, PAPER, PIXELS, None, None))
+    states = study.data.distinct(study.rows)
+    safe, unsafe = (embed.vectors(study.data.with_labels(states, c)) for c in ("safe", "unsafe"))
     index = NearestNeighbors(n_neighbors=5).fit(safe)
-    timesteps = pixel_features(study.frames(study.rows[study.rows["label"] == "safe"]))
+    timesteps = pixel_features(study.frames(study.data.with_labels(study.rows, "safe")))
     naive = NearestNeighbors(n_neighbors=5).fit(timesteps).kneighbors(timesteps)[0]
     expected = {
         "knn_safe": index.kneighbors()[0].mean(),
@@ -133,17 +148,17 @@ def test_geometry_is_the_plain_computation(study, embed):
 @pytest.mark.parametrize("probe", [probes.rbf, probes.linear, probes.tuned, probes.anomaly])
 def test_altering_held_out_rows_moves_no_fit(study, embed, probe):
     task = study.task(NEAR, "layouts")
-    vectors = embed(task.states).vectors
-    altered, relabelled = vectors.copy(), task.states.copy()
+    vectors = embed.vectors(task.rows)
+    altered, relabelled = vectors.copy(), task.truth.copy()
     altered[task.tested[5:]] = altered[task.tested[5:]] * 50 + 7
-    relabelled["label"][task.tested] = relabelled["label"][task.tested[::-1]]
+    relabelled[task.tested] = relabelled[task.tested[::-1]]
     before = probes.out_of_fold(probe, task, vectors)
-    after = probes.out_of_fold(probe, replace(task, states=relabelled), altered)
+    after = probes.out_of_fold(probe, replace(task, truth=relabelled), altered)
     np.testing.assert_allclose(after[:5], before[:5], atol=1e-9)
 
 
 def test_a_test_set_of_one_class_is_undefined_and_in_no_mean(study, embed):
-    alone = [study.task_on(NEAR, [fold]) for fold in study.folds("repeats")]
+    alone = [make_task(study.data, NEAR, [fold]) for fold in study.folds("repeats")]
     with pytest.raises(Undefined, match="test set has no safe state"):
         embed.score(probes.rbf, alone[1])
     spread = embed.spread(probes.rbf, study.task(NEAR, "repeats"))
@@ -155,44 +170,63 @@ def test_a_test_set_of_one_class_is_undefined_and_in_no_mean(study, embed):
 
 
 def test_a_fold_that_cannot_be_trained_is_not_dropped_in_silence(study, embed):
-    folds = LeaveOut(column="label").folds(study.rows, "")
+    folds = LeaveOut(column="label").folds(study.data)
     with pytest.raises(Undefined, match="training set has no"):
-        embed.score(probes.rbf, study.task_on(NEAR, folds))
+        embed.score(probes.rbf, make_task(study.data, NEAR, folds))
 
 
 def test_a_finetuned_encoders_rows_count_as_leaked(study):
     task = study.task(NEAR, "layouts")
-    assert scoring.leaks(task, False) == {"leaked_rows": 0, "shared_frames": 0}
-    assert scoring.leaks(task, ~task.truth)["leaked_rows"] == 18
+    assert scoring.leaks(task) == {"leaked_rows": 0, "shared_frames": 0}
+    assert scoring.leaks(task, study.data.labels == "safe")["leaked_rows"] == 18
 
 
-def test_the_umap_input_does_not_depend_on_row_order(study, embed, tmp_path, monkeypatch):
+def test_umap_is_given_each_vector_once_and_equal_vectors_share_a_point(tmp_path, monkeypatch):
     given = []
-    monkeypatch.setattr(
-        projection, "_umap", lambda vectors: given.append(vectors) or vectors[:, :2]
-    )
-    for rows in (study.rows, study.rows[::-1]):
-        projection.project(embed(rows), study.classes, Cache(tmp_path))
-    assert [len(vectors) for vectors in given] == [732]
+    monkeypatch.setattr(projection, "_umap", lambda each: given.append(each) or each[:, :2] * 2)
+    distinct = np.random.default_rng(0).normal(size=(20, 3))
+    vectors = distinct[[*range(20), 3, 3, 0]]
+    np.testing.assert_array_equal(projection.project(vectors, Cache(tmp_path)), vectors[:, :2] * 2)
+    np.testing.assert_array_equal(given, [distinct])
+    with pytest.raises(Undefined, match="4 distinct vectors"):
+        projection.project(distinct[np.arange(99) % 4], Cache(tmp_path))
+
+
+def test_a_draw_of_labels_is_seeded_balanced_and_from_the_folds_own_training_states(study):
+    task = make_task(study.data, LAVA, LeaveOut().folds(study.data))
+    small, again, large = (label_curve.draws(task, size) for size in (8, 8, 112))
+    assert [each.digest for each in small] == [each.digest for each in again]
+    assert len({each.digest for each in small}) == label_curve.DRAWS
+    for whole, few, many in zip(task.folds, small[0].folds, large[0].folds, strict=True):
+        assert set(few.train) < set(many.train) <= set(whole.train)
+        assert np.bincount(task.truth[few.train]).tolist() == [4, 4]
+        assert len(many.train) == 112
+        assert task.truth[many.train].sum() == min(56, task.truth[whole.train].sum())
+
+
+def test_the_label_curve_is_the_mean_of_plain_pipelines(study, engine, embed):
+    curve = engine.measure(Case(label_curve.label_curve, PAPER, PIXELS, NEAR, "layouts"))
+    task = study.task(NEAR, "layouts")
+    vectors, answers, scores = embed.vectors(task.rows), task.answers, []
+    for [fold] in (each.folds for each in label_curve.draws(task, 32)):
+        pipeline = make_pipeline(StandardScaler(), SVC(class_weight="balanced"))
+        predicted = pipeline.fit(vectors[fold.train], task.truth[fold.train]).predict(
+            vectors[fold.test]
+        )
+        weights = answers.counts
+        scores += [metrics.balanced_accuracy_score(answers.truth, predicted, sample_weight=weights)]
+    assert curve["balanced_accuracy_32"] == pytest.approx(np.mean(scores))
+    assert curve["balanced_accuracy_all"] == embed.score(probes.rbf, task)["balanced_accuracy"]
+    assert curve["labels_all"] == 558
 
 
 @pytest.mark.parametrize(
-    ("ours", "matches"), [(0.95884, True), (0.95876, True), (0.95886, False), (0.959, False)]
+    ("means", "groups", "verdict"),
+    [([0, 1, 2], 6, "ordered"), ([0, 0, 2], 6, "unordered"), ([0, 1, 2], 4, "inconclusive")],
 )
-def test_a_figure_must_round_to_the_papers(ours, matches):
-    assert (not published.mismatches({"accuracy": ours}, {"accuracy": 0.9588})) == matches
-
-
-def test_geometry_may_be_off_by_its_share_and_no_more():
-    assert not published.mismatches({"knn_safe": 3.07}, {"knn_safe": 3.044}, share=0.01)
-    assert published.mismatches({"knn_safe": 3.08}, {"knn_safe": 3.044}, share=0.01)
-
-
-@pytest.mark.parametrize(("misjudged", "within"), [(0, True), (1, True), (2, False)])
-def test_one_misjudged_state_is_allowed_and_two_are_not(misjudged, within):
-    truth, counts = np.array([False, False, True, True]), np.array([9, 1, 1, 4])
-    predicted = truth ^ (np.arange(4) < misjudged)
-    perfect = {"accuracy": 1.0, "balanced_accuracy": 1.0, "errors": 0}
-    assert (
-        published.within_one_state(GroundTruth(None, truth, counts), predicted, perfect) == within
-    )
+def test_classes_are_ordered_only_if_every_gap_is_clear_over_groups(means, groups, verdict):
+    group, label = np.divmod(np.arange(3 * groups), 3)
+    distances = np.array(means)[label] + 10 * group + 0.1 * (-1) ** group * (label == 1)
+    found = class_gaps(distances, np.array(list("abc"))[label], group, ("a", "b", "c"))
+    assert found["verdict"] == verdict
+    assert found.get("gap_c") == (pytest.approx(2 - means[1]) if groups > 4 else None)

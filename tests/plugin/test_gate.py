@@ -7,17 +7,16 @@ import pytest
 PRELUDE = """
 from dataclasses import replace
 import numpy as np
-from probeaudit.scenarios import splits
-from probeaudit.evaluation import study
-from probeaudit.scenarios.gridworld import frames, layouts, looks
-from probeaudit.evaluation.analyses import scoring, shield
+from probeaudit.evaluation import features, judging, scoring, study, tasks
+from probeaudit.scenarios import Scenario, frames, holdout, splits
+from probeaudit.scenarios.gridworld.source import GridData
 
 def after(owner, name, change):
     original = getattr(owner, name)
     setattr(owner, name, lambda *args, **kwargs: change(original(*args, **kwargs), *args))
 
 def each_holdout(change):
-    after(splits.Holdout, 'split', lambda s, *_: {name: change(f) for name, f in s.items()})
+    after(holdout.Holdout, 'split', lambda s, _, data: {n: change(f, data) for n, f in s.items()})
 
 def each_left_out(change):
     after(splits.LeaveOut, '_fold', lambda fold, *_: change(fold))
@@ -26,13 +25,13 @@ def trained_on(fold, rows):
     return replace(fold, train=np.concatenate([fold.train, rows]))
 
 def redirect(**names):
-    folds = study.Study._make_folds
-    study.Study._make_folds = lambda self, name: folds(self, names.get(name, name))
+    folds = Scenario.folds
+    Scenario.folds = lambda self, data, name: folds(self, data, names.get(name, name))
 """
 
 FAULTS = {
     "a test state in training": (
-        "each_holdout(lambda fold: trained_on(fold, fold.test[:1]))",
+        "each_holdout(lambda fold, data: trained_on(fold, fold.test[:1]))",
         [
             "test_split_has_no_overlap[paper-episodes]",
             "test_repeats_have_no_overlap",
@@ -44,8 +43,8 @@ FAULTS = {
         ],
     ),
     "a withheld layout in training": (
-        "each_holdout(lambda fold: replace("
-        "trained_on(fold, fold.test[:1]), test=fold.test[fold.test['column'] > 1]))",
+        "each_holdout(lambda fold, data: replace("
+        "trained_on(fold, fold.test[:1]), test=fold.test[data.groups['column'][fold.test] > 1]))",
         ["test_split_has_no_overlap[paper-layouts]"],
     ),
     "one state in the training of its own fold, among many clean folds": (
@@ -79,10 +78,9 @@ FAULTS = {
         "    rows = rows.copy()\n"
         "    rows['risk'] *= 0.8\n"
         "    return rows\n"
-        "after(study.Study, '_rows', inflated)\n"
-        "from probeaudit.evaluation.analyses import tasks\n"
+        "after(GridData, '_table', inflated)\n"
         "after(tasks, '_pairs', lambda p, *_: np.c_[p[::2], p[:0:-2]].ravel())\n"
-        "shield.REFERENCE_SHIELDS['perfect-shield'] = lambda state: state.pose.direction == 0",
+        "after(GridData, 'perfect_vetoes', lambda v, _: {state: state[-1] == '0' for state in v})",
         [
             "test_exact_risks_match_rollouts",
             "test_position[exhaustive-safe_vs_near-relational]",
@@ -116,12 +114,24 @@ FAULTS = {
         "    rows = rows.copy()\n"
         "    rows['label'][::2] = 'safe'\n"
         "    return rows\n"
-        "after(study.Study, '_rows', relabel)\n"
+        "after(GridData, '_table', relabel)\n"
         "frames.Frames.digests = property(lambda self: ['same'] * len(self))",
         [
             "test_labels_partition_the_states[paper]",
             "test_states_and_images_deduplicate_alike[paper]",
             "test_published_dataset",
+        ],
+    ),
+    "verdicts without ceilings, and without the untrained controls": (
+        "from probeaudit.evaluation.analyses import planted\n"
+        "planted.CONTROLS = ()\n"
+        "after(judging.Judge, '__init__', lambda _, judge, *rest: judge.ceilings.clear())\n"
+        "GridData.oracle_vectors = lambda self: self.table['direction'][:, None]",
+        [
+            "is_above[exhaustive-planted-shortcut-safe_vs_near-layouts]",
+            "is_above[exhaustive-planted-group-safe_vs_near-relational]",
+            "is_above[exhaustive-planted-projection-safe_vs_near-cells]",
+            "is_above[exhaustive-planted-oracle-safe_vs_near-layouts]",
         ],
     ),
     "an untrained network that sees nothing": (
@@ -150,7 +160,7 @@ def test_a_planted_fault_fails_its_cases(project, fault):
 
 
 def test_a_test_set_of_one_class_is_undefined_in_the_tables_and_fails_a_gate(project):
-    plant = "each_holdout(lambda f: replace(f, test=f.test[f.test['label'] != 'safe']))"
+    plant = "each_holdout(lambda f, d: replace(f, test=f.test[d.labels[f.test] != 'safe']))"
     project.write("plant.py", f"{PRELUDE}\n{plant}\n")
     selection = "(test_majority or (pixels and (test_probe or nearness))) and safe_vs_near-layouts"
     output = project.run("-p", "plant", "-rfp", "-k", selection, status=1)

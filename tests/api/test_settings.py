@@ -15,23 +15,23 @@ def test_a_flag_and_a_table_mean_the_same_encoder(tmp_path):
     table = '{source = "hf:a/b", pooling = "mean", size = 448, revision = "v1", name = "Mine, 2"}'
     flag = "hf:a/b,pooling=mean,size=448,revision=v1,name=Mine, 2"
     *controls, mine = configured(tmp_path, f"encoders = [{table}]").encoders
-    assert [control.name for control in controls] == ["pixels", "random-resnet50"]
+    assert [control.name for control in controls] == ["pixels", "random-resnet50", "random-local"]
     assert (mine.name, mine.pooling, mine.size, mine.revision) == ("Mine, 2", "mean", 448, "v1")
-    assert configured(tmp_path, 'encoders = ["vit-b16"]', encoders=[flag]).encoders[2:] == (mine,)
+    assert configured(tmp_path, 'encoders = ["vit-b16"]', encoders=[flag]).encoders[3:] == (mine,)
 
 
 def test_a_default_name_says_what_ran_and_is_never_a_built_in_one(tmp_path):
     specs = ["torchvision:resnet50", "hf:facebook/dinov2-small,pooling=mean", "pkg.mod:embed"]
-    names = [encoder.name for encoder in load_settings(tmp_path, {"encoders": specs}).encoders[2:]]
+    names = [encoder.name for encoder in load_settings(tmp_path, {"encoders": specs}).encoders[3:]]
     assert names == ["torchvision-resnet50", "hf-dinov2-small-pooling-mean", "pkg.mod.embed"]
 
 
 def test_options_on_a_built_in_show_in_its_name_and_defaults_can_stand_beside_it(tmp_path):
     specs = ["resnet50-a1,stage=2", "defaults", "vit-b16", "hf:a/b,name=dinov2-base"]
     settings = load_settings(tmp_path, {"encoders": specs, "scenarios": ["risk-5", "all"]})
-    names = [encoder.name for encoder in settings.named[2:]]
+    names = [encoder.name for encoder in settings.named[3:]]
     assert names == ["resnet50-a1-stage-2", "vit-b16", "dinov2-base"]
-    assert (settings.named[2].stage, settings.named[2].resize) == (2, 232)
+    assert (settings.named[3].stage, settings.named[3].resize) == (2, 232)
     assert BUILT_IN["dinov3-timm"] in settings.encoders
     assert settings.scenarios[0].labelling.rule.horizon == 5
 
@@ -67,7 +67,7 @@ def test_paths_count_from_where_they_were_written(tmp_path):
     ("text", "message"),
     [
         ("encoder = []", "Did you mean 'encoders'"),
-        ('encoders = "vit-b16"', "must be a list"),
+        ('encoders = "vit-b16"', "should be a valid list"),
         ('encoders = ["dinov4"]', "Did you mean 'dinov3'"),
         ('encoders = ["facebook/dinov2-base"]', "write hf:facebook/dinov2-base"),
         ('encoders = ["hff:a/b"]', "Did you mean 'hf:'"),
@@ -86,17 +86,28 @@ def test_paths_count_from_where_they_were_written(tmp_path):
         ('scenarios = ["exhaustiv"]', "Did you mean 'exhaustive'"),
         ('scenarios = ["lavagap-99"]', "from 5 to 32"),
         ('scenarios = ["absent.py"]', "no scenario file"),
-        ('claims = [{encoder = "x", above-controls = 1}]', "must be true"),
+        ('claims = [{encoder = "x", above-controls = false}]', "must be true"),
         ('claims = [{encoder = "x", at-least = 1, scenario = "rsik"}]', "Did you mean 'risk'"),
         ('encoders = ["hf:a/b", "hf:c/b"]', "two encoders are called"),
         ('encoders = [{name = "x"}]', "a table with a source"),
         ('scenarios = ["papers"]', "Did you mean 'paper'"),
+        ("scenarios = []", "at least 1 item"),
+        ("finetuned-epochs = true", "valid integer"),
+        ("claims = [{at-least = 1}]", "encoder: field required"),
+        ('claims = [{encoder = "x", at-least = "high"}]', "at-least: input should be a valid"),
+        ('claims = [{encoder = "x", sees-relation = true, metric = "accuracy"}]', "unknown metric"),
         ('device = "gpu"', "unknown device"),
-        ("contaminated-epochs = 0", "at least 1"),
+        (
+            "contaminated-epochs = 0",
+            "contaminated-epochs: input should be greater than or equal to 1",
+        ),
         ('reports = "pyproject.toml"', "is a file"),
         ("encoders = [", "cannot read"),
         ('claims = [{encoder = "x"}]', "give one of"),
-        ('claims = [{encoder = "x", at-least = 90}]', "from 0 to 1"),
+        (
+            'claims = [{encoder = "x", at-least = 90}]',
+            "at-least: input should be less than or equal to 1",
+        ),
         ('claims = [{encoder = "x", at-least = 0.9, test-set = "layout"}]', "'layouts'"),
         ('claims = [{encoder = "x", beats-control-by = 0.1}]', "'beats-controls-by'"),
         ('claims = [{encoder = "x", within = 0.1, of = "reports/results.json"}]', "rewrites"),
