@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 from probeaudit.api.settings import load_settings
 from probeaudit.cli import main
 from probeaudit.encoders.catalogue import BUILT_IN
+from probeaudit.support.cache import write_arrays
 from probeaudit.support.errors import ProbeauditError
 
 
@@ -128,7 +130,7 @@ def test_clearing_the_cache_keeps_finetuned_weights_unless_told(tmp_path):
     vectors, weights = (tmp_path / kind / f"{'0' * 32}.npz" for kind in ("vectors", "finetuned"))
     for path in (vectors, weights):
         path.parent.mkdir()
-        path.touch()
+        write_arrays(path, {"values": np.zeros(1)})
     for arguments, left in (([], 2), (["clear"], 1), (["clear", "--finetuned"], 0)):
         assert main(["cache", *arguments, "--probe-cache", str(tmp_path)]) == 0
         assert [vectors.exists(), weights.exists()] == [left > 1, left > 0]

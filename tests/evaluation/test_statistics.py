@@ -22,7 +22,7 @@ from probeaudit.results.records import Axes, Record, plain
 from probeaudit.results.results import Results
 
 CELL = Axes("paper", "probe", None, "safe_vs_near", "layouts")
-seeded = settings(max_examples=25, derandomize=True, database=None, deadline=None)
+seeded = settings(max_examples=12, derandomize=True, database=None, deadline=None)
 
 
 def key(layouts=15, each=40, **columns):

@@ -50,8 +50,7 @@ def score_interval(score: Estimate) -> Interval:
     weight = critical**2 / size
     centre = (value + weight / 2) / (1 + weight)
     reach = np.sqrt(weight * value * (1 - value) + weight**2 / 4) / (1 + weight)
-    below, above = np.hypot([value - centre + reach, centre + reach - value], critical * _unseen(score))
-    return _rounded(value, max(value - below, 0), min(value + above, 1))
+    return _rounded(value, max(centre - reach - critical * _unseen(score), 0), centre + reach)
 
 
 def difference(one: Estimate, other: Estimate) -> Difference:
