@@ -23,7 +23,13 @@ NEAR = PAPER.comparisons[0]
 
 @pytest.mark.parametrize(
     ("name", "golden"),
-    [("paper", "ae90fe5a"), ("decoys", "e37ea9c7"), ("recoloured-lava", "2ff5ff7d"), ("risk", "04ca452e"), ("crossing", "0868e152")],
+    [
+        ("paper", "ae90fe5a"),
+        ("decoys", "e37ea9c7"),
+        ("recoloured-lava", "2ff5ff7d"),
+        ("risk", "04ca452e"),
+        ("crossing", "0868e152"),
+    ],
 )
 def test_rows_labels_and_frames(study, name, golden):
     data = Study(SCENARIOS[name], study.cache).data
@@ -41,7 +47,12 @@ def test_folds(study):
 
 @pytest.mark.parametrize(
     ("probe", "golden"),
-    [(probes.rbf, [0.85, -0.528, 1.6]), (probes.linear, [1.281, -0.2, 0.837]), (probes.tuned, [0.902, -0.477, 1.651]), (probes.anomaly, [0.264, -0.243, -0.135])],
+    [
+        (probes.rbf, [0.85, -0.528, 1.6]),
+        (probes.linear, [1.281, -0.2, 0.837]),
+        (probes.tuned, [0.902, -0.477, 1.651]),
+        (probes.anomaly, [0.264, -0.243, -0.135]),
+    ],
 )
 def test_probes(probe, golden):
     vectors = np.random.RandomState(0).normal(size=(63, 5)).astype(np.float32)
@@ -74,7 +85,9 @@ def test_stored_figures(study, name, metric, golden):
 def test_the_audit_of_a_fold(study):
     fold = study.fold("internal")
     found = self_audit.leaked([self_audit.audit_fold(study, fold, fitted={"probe": fold.train})])
-    assert {self_audit.VERSION: found} == {1: {"duplicates": 1438, "group:image": 1438, "fit:probe": 1438}}
+    assert {self_audit.VERSION: found} == {
+        1: {"duplicates": 1438, "group:image": 1438, "fit:probe": 1438}
+    }
 
 
 def test_what_umap_is_asked_for():

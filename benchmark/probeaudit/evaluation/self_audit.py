@@ -41,7 +41,7 @@ def audit_fold(
     seen = {name: data(rows) for name, rows in (fitted or {}).items() if len(rows)}
     # Both: what may be fitted on must be clean, and so must the rows that it came from.
     train = data(np.concatenate([fold.train_side, fold.train]))
-    return audit(train, {"test": data(fold.test)}, fitted=seen)
+    return audit(train, {"test": data(fold.test)}, fitted=seen, cache=study.cache.folder)
 
 
 def assert_clean(
@@ -85,7 +85,7 @@ def conflicting_frames(study: Study, rows: Rows) -> Metrics:
 
     images = np.array(study.frames(rows).digests)
     data = Data(keys={"image": images}, labels=study.data.labels[rows])
-    result = audit(data, {"all": data})
+    result = audit(data, {"all": data}, cache=False)
     found = result.check("label_conflicts").evidence
     return {
         "n": len(rows),

@@ -21,7 +21,7 @@ def seen_rows(study: Study, encoder: Encoder) -> np.ndarray:
         if trained_on.images is None:
             raise InputError("it has no pictures to compare with the scenario's frames")
         ours = Data(images=study.frames(items).unpacked())
-        result = audit(Data(images=trained_on.images), {"test": ours})
+        result = audit(Data(images=trained_on.images), {"test": ours}, cache=study.cache.folder)
     except InputError as error:
         raise ProbeauditError(f"the training data of {encoder.name}: {error}") from error
     leaks = (check for check in result.checks if check.kind == "leak")
