@@ -3,13 +3,19 @@
 import random
 import threading
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from torch import nn
 
+from probeaudit.encoders.catalogue import choose
 from probeaudit.encoders.fingerprint import fingerprint
+from probeaudit.encoders.models import describe
+from probeaudit.evaluation.provenance import vector_inputs
+from probeaudit.results.records import Axes, Record
+from probeaudit.results.results import Results
 from probeaudit.support.errors import ProbeauditError
 
 OFFSET = 0
@@ -139,6 +145,20 @@ def test_a_module_gets_new_vectors_after_each_step_and_only_then(embedder, frame
     after = embedder(module)(frames)
     assert not np.allclose(after, vectors)
     np.testing.assert_allclose(after, module(as_floats(frames)).detach(), rtol=1e-4, atol=1e-3)
+
+
+def test_new_weights_set_aside_a_modules_records_in_other_scenarios(embedder, module):
+    def record(scenario):
+        encoder = choose({"mine": module}, Path())[-1]
+        model = embedder(encoder).model
+        inputs = vector_inputs(scenario, encoder, model, describe(encoder, model, {}))
+        return Record(Axes(scenario, "probe", "mine"), metrics={"n": 1}, inputs=inputs)
+
+    results = Results().merged([record("a"), record("b")], {}, {})
+    assert [each.stale for each in results.records.values()] == [False, False]
+    module[0].bias.data += 1
+    results = results.merged([record("b")], {}, {})
+    assert [each.stale for each in results.records.values()] == [True, False]
 
 
 def test_a_weight_that_no_sample_uses_is_part_of_a_modules_identity(embedder, module):

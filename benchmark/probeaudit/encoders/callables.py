@@ -45,6 +45,13 @@ class CallableModel:
         weights = digest(code, vectors)
         return {"version": VERSION, "encoder": self._encoder.definition, "weights": weights}
 
+    @cached_property
+    def parameters_digest(self) -> str | None:
+        """A digest of a live callable's torch parameters, the same on any scenario's frames."""
+        if not self._modules:
+            return None
+        return fingerprint([list(each.parameters(recurse=False)) for each in self._modules]).digest
+
     def load(self) -> Loaded:
         def embed(frames: Sequence[np.ndarray]) -> Any:
             with self._isolated():

@@ -4,7 +4,7 @@ import platform
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from probeaudit.encoders.models import Model, NetworkModel, local_digest
+from probeaudit.encoders.models import CallableModel, Model, NetworkModel, local_digest
 from probeaudit.encoders.released import PIXELS_CODE, released_definition
 from probeaudit.encoders.specs import Encoder
 from probeaudit.results.inputs import (
@@ -48,6 +48,8 @@ def vector_inputs(
     if isinstance(model, NetworkModel):  # so that a fine-tuned row follows its base's weights
         base = encoder.name.removesuffix(f"-{encoder.finetuning}")
         inputs[WEIGHTS.format(base)] = digest(model.weights.identity)
+    elif isinstance(model, CallableModel) and model.parameters_digest:
+        inputs[WEIGHTS.format(encoder.name)] = model.parameters_digest
     return inputs
 
 
