@@ -40,9 +40,11 @@ def test_sets_are_found_in_their_usual_spellings(tree, names, expected):
     assert roles(audit("root")) == list(wanted)
 
 
-def test_a_folder_that_is_no_set_is_named(tree):
+def test_what_is_not_read_is_named(tree, here):
     tree("root/train/a.png root/test/a.png root/extra/a.png root/preview.png")
+    (here / "root/val.zip").touch()
     assert "not read, as no set is named so: extra" in notes(audit("root"))
+    assert "in another form: val.zip" in notes(audit("root"))
 
 
 def test_folders_can_be_folds(tree, save, leaks):
@@ -72,6 +74,7 @@ def test_an_unclear_root_is_refused_with_what_to_give(tree, names, cause):
         ("train/cat/a.png test/dog/b.png", 2, ["cat", "dog"]),
         ("train/train/cat/a.png test/test/dog/b.png", 2, ["cat", "dog"]),
         ("train/a.png car/b.png", 2, ["car", "train"]),
+        ("bullet_train/a.png cat/b.png test_tube/c.png", 3, ["bullet_train", "cat", "test_tube"]),
         ("mask/a.png no_mask/a.png", 2, ["mask", "no_mask"]),
         ("images/a.png masks/a_1.png drawn/a.jpg", 1, None),
         ("a.png labels/a.png", 1, None),
@@ -90,6 +93,7 @@ def test_other_files_in_a_set_folder_leave_it_a_folder_of_pictures(tree, here):
     (here / "set/data.yaml").write_text("train: {epochs: 3}")
     with zipfile.ZipFile("set/backup.zip", "w") as archive:
         archive.write(files[0], "a.png")
+    (here / "set/a.json").write_text('{"annotations": []}')
     np.savez("set/features.npz", vectors=np.ones((2, 8)))
     assert read("set").images == ["set/a.png", "set/b.png"]
 
@@ -178,11 +182,13 @@ def test_a_test_folder_that_the_yaml_calls_val_is_one_set(tree, here, sizes):
     [
         ("train: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("train: absent\nval: absent", "--image-root"),
+        ("train: .\nval: .\ntest: tset", "test is tset, which is not in"),
         ("train: {epochs: 3}", "needs a path"),
         ("epochs: 3", "no 'train'"),
     ],
 )
-def test_a_bad_yaml_is_refused(here, config, cause):
+def test_a_bad_yaml_is_refused(here, tree, config, cause):
+    tree("a.png")
     (here / "data.yaml").write_text(config)
     with pytest.raises(InputError, match=cause):
         audit("data.yaml")

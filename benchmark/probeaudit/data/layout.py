@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from probeaudit.data.roles import role_in_name, words
 
@@ -25,6 +25,7 @@ _ANNOTATION = (
 _ANNOTATION_WORD = re.compile(_ANNOTATION)
 _ANNOTATION_FILE = re.compile(rf"(.+)[._ -](?:{_ANNOTATION})(?:[_-]?\d+)?\.\w+", re.IGNORECASE)
 _IMAGE_FOLDER = re.compile(r"(jpeg|png)?images?|imgs?|rgb|frames|leftimg8bit", re.IGNORECASE)
+_MOST_OTHER_FOLDERS = 12
 _HELD_OUT = {"eval", "evaluation", "holdout", "heldout"}
 
 
@@ -60,6 +61,16 @@ def set_names(names: Iterable[str]) -> list[str]:
     return found if (has_held_out and kinds[0] in order[:2]) or kinds.count("fold") > 1 else []
 
 
+def set_folders(names: Collection[str]) -> list[str]:
+    """Like `set_names`, but classes such as "bullet train" and "test tube" are no sets."""
+    found = set_names(names)
+    others = [name for name in names if name not in found and not is_annotation(name)]
+    if not found or not others:
+        return found
+    train, *held_out = ([word for word in words(name) if not set_role(word)] for name in found)
+    return found if train in held_out and len(others) <= _MOST_OTHER_FOLDERS else []
+
+
 def without_annotations(files: Sequence[Parts]) -> list[Parts]:
     """The pictures of one set, less the masks, label pictures and previews that lie beside them.
 
@@ -75,7 +86,9 @@ def without_annotations(files: Sequence[Parts]) -> list[Parts]:
     def is_skipped(step: Parts) -> bool:
         own, above = stems.get(step, set()), step[:-1]
         if is_annotation(step[-1]):
-            return above in inputs or not own.isdisjoint(stems.get(above, ()))
+            return above in inputs or (
+                bool(own) and own <= stems.get(above, set()) and step[-1].isalpha()
+            )
         mirrors_inputs = bool(own) and own <= inputs.get(above, set())
         return mirrors_inputs and not is_image_folder(step[-1])
 

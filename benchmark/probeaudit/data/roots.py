@@ -103,7 +103,19 @@ def _readings(folder: Path, options: Columns, search: bool) -> list[Reading]:
     if manifests and readings:
         note = f"to read the manifests instead, give {manifests[0].arguments} and name the columns"
         readings[0] = replace(readings[0], notes=(*readings[0].notes, note))
+    if readings and (stray := _stray_sets(folder, readings + manifests)):
+        note = f"not read, as the other sets are kept in another form: {', '.join(stray)}"
+        readings[0] = replace(readings[0], notes=(*readings[0].notes, note))
     return readings
+
+
+def _stray_sets(folder: Path, readings: list[Reading]) -> list[str]:
+    """Files such as test.zip, whose role none of the readings has."""
+    if any(reading.index for reading in readings):
+        return []
+    roles = {None, "trainval", *(layout.set_role(n) for reading in readings for n in reading.sets)}
+    paths = (path for path in sorted(folder.iterdir()) if layout.set_role(path.name) not in roles)
+    return [path.name for path in paths if path.is_dir() or reader_for(path)]
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -122,9 +134,9 @@ def _holds_pictures(folder: Path) -> bool:
 
 def _set_folders(folder: Path) -> Reading | None:
     inside = [place.name for place in _subfolders(folder)]
-    names = layout.set_names(inside)
+    names = layout.set_folders(inside)
     # fold0/train and fold0/val are a split of their own.
-    if not names or layout.set_names(place.name for place in _subfolders(folder / names[0])):
+    if not names or layout.set_folders([place.name for place in _subfolders(folder / names[0])]):
         return None
     notes: tuple[str, ...] = ()
     if left := [name for name in inside if name not in names and not layout.is_annotation(name)]:
@@ -147,6 +159,9 @@ def _set_files(folder: Path) -> list[tuple[object, Reading]]:
         if reader is coco and any(name.startswith("instances") for name in files):
             # Captions and keypoints list the same pictures again.
             files = {name: paths for name, paths in files.items() if name.startswith("instances")}
+        if reader is coco:  # instances_val2017.json holds the set val2017.
+            short = {name.rpartition("_")[2]: paths for name, paths in files.items()}
+            files = short if len(layout.set_names(short)) == len(files) else files
         if reader is not None and (names := layout.set_names(files)):
             readings.append((reader, Reading(sets={name: files[name] for name in names})))
     return readings

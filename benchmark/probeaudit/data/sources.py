@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -126,9 +127,14 @@ def _open_folder(folder: Path, options: Columns) -> Opened:
     if (metadata := _metadata_file(folder)) and not listing.pictures:
         return open_source(metadata, options)
     table = read_folder(listing)
-    indexes = [folder / parts[0] for parts in shown if len(parts) == 1]
-    index = metadata or next(filter(coco.accepts, indexes), None)
-    return _with_index(table, index, options) if index else table
+    if metadata:
+        return _with_index(table, metadata, options)
+    documents = [parts for parts in shown if len(parts) == 1 and parts[0].endswith(".json")]
+    # More than a few are a file for each picture.
+    for index in filter(coco.accepts, (folder.joinpath(*parts) for parts in documents[:3])):
+        with suppress(coco.NotCocoError):
+            return _with_index(table, index, options)
+    return table
 
 
 def _metadata_file(folder: Path) -> Path | None:

@@ -51,7 +51,7 @@ def _find_root(path: Path, folders: set[Parts]) -> Parts | None:
         if not any(map(layout.is_hidden, folder)):
             for depth, name in enumerate(folder[:4]):
                 children[folder[:depth]].add(name)
-    roots = sorted(above for above, names in children.items() if layout.set_names(names))
+    roots = sorted(above for above, names in children.items() if layout.set_folders(names))
     roots = [above for above in roots if not any(map(layout.is_annotation, above))] or roots
     if len(roots) > 1:
         listed = " and ".join("/".join(above) or "its top" for above in roots[:2])

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from probeaudit.data.readers.common import columns_of, is_file, read_json
-from probeaudit.data.readers.path_lists import locate
+from probeaudit.data.readers.path_lists import folder_above, locate
 from probeaudit.data.roles import role_in_name
 from probeaudit.data.table import Columns, Origin, Table
 from probeaudit.support.errors import InputError
@@ -15,18 +15,23 @@ from probeaudit.support.errors import InputError
 _KEY = re.compile(rb'"(images|annotations|categories|licenses)"\s*:\s*\[')
 
 
+class NotCocoError(InputError):
+    """A valid JSON file of some other kind."""
+
+
 def accepts(source: Any) -> bool:
     if not is_file(source, (".json",)):
         return False
     with source.open("rb") as file:
-        return _KEY.search(file.read(2**20)) is not None
+        start = file.read(2**20)
+    return start.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{") and _KEY.search(start) is not None
 
 
 def read(path: Path, options: Columns) -> Table:
     document = read_json(path)
     images = document.get("images") if isinstance(document, dict) else None
-    if not isinstance(images, list) or not images:
-        raise InputError(f"{path} is not a COCO data set: it lists no images")
+    if not isinstance(images, list) or not images or not isinstance(images[0], dict):
+        raise NotCocoError(f"{path} is not a COCO data set: it lists no images")
     for index, image in enumerate(images):
         if not isinstance(image, dict) or not isinstance(image.get("file_name"), str):
             raise InputError(f"{path}: image {index} has no file_name")
@@ -52,8 +57,7 @@ def read(path: Path, options: Columns) -> Table:
 
 def _starts(path: Path) -> list[Path]:
     """Where the pictures may be. A set's own folder is first, since names can repeat in others."""
-    here = path.parent
-    roots = [here, here.parent if here.name not in ("", "..") else here / ".."]
+    roots = [path.parent, folder_above(path)]
     own = [path.stem, *(word for word in re.split(r"[_.-]", path.stem) if role_in_name(word))]
     role = role_in_name(path.stem)
     starts = []

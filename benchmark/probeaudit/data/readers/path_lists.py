@@ -51,7 +51,8 @@ def read(path: Path, options: Columns, folders: Sequence[Path] = ()) -> Table:
     folder = path.parent
     notes: tuple[str, ...] = ()
     if options.image_root is None:
-        beside = [path.parent / name for name in (path.stem, "images", "JPEGImages", "..")]
+        beside = [path.parent / name for name in (path.stem, "images", "JPEGImages")]
+        beside.append(folder_above(path))
         # Ultralytics and Darknet start a path with no "./" at the folder where they are run.
         starts = [path.parent, *folders, Path(), *beside]
         folder, columns["image"], notes = locate(paths, starts, path)
@@ -89,6 +90,11 @@ def locate(
         f"{index} lists {paths[0]}, which is not in {starts[0]}. "
         "Say where the pictures are with --image-root"
     )
+
+
+def folder_above(path: Path) -> Path:
+    """The folder above the one that holds a file."""
+    return path.parent / ".." if path.parent.name in ("", "..") else path.parent.parent
 
 
 def _starts_with_a_path(line: str) -> bool:

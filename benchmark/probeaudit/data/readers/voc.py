@@ -79,7 +79,7 @@ def _picture_folder(root: Path) -> Path:
 def _read_list(path: Path, root: Path, folder: Path, files: dict[str, str]) -> Table:
     ids, pictures, numbers = [], [], []
     for number, line in enumerate(map(str.strip, read_text(path).splitlines()), start=1):
-        if not line:
+        if not line or line.startswith("#"):
             continue
         name = line if line in files else line.split()[0]  # A class's list adds 1 or -1.
         if name not in files and not (folder / f"{name}.jpg").is_file():

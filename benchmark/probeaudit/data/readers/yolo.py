@@ -46,9 +46,9 @@ def read(path: Path, options: Columns) -> dict[str, Table]:
     for name in (name for name in _SETS if config.get(name)):
         entries = [config[name]] if isinstance(config[name], str) else config[name]
         found = [_find(str(entry), roots) for entry in entries]
-        if None in found and name == "test" and not _find("test", roots):
-            # Roboflow names a test folder even where it exported none. Ultralytics allows that.
-            note = f"{path.name} names the test set {config[name]}, which is not there"
+        if None in found and config[name] in ("../valid/images", "../test/images"):
+            # Roboflow writes both of these, whichever sets it exported.
+            note = f"{path.name} names {config[name]}, which is not there"
             sets["train"] = sets["train"].with_note(note)
             continue
         pieces = []
