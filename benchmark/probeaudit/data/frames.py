@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 # How much a store decodes or reads at once.
 BATCH_BYTES = 32 * 2**20
+_PORTABLE_BYTES = 2**17
 _SIGNATURE = re.compile(
     rb"\xff\xd8\xff|\x89PNG|GIF8[79]a|RIFF....WEBP|BM....\0\0\0\0|II\*\0|MM\0\*|qoif\0"
     rb"|P[56](\s\d+){3}\s|\0\0\0\x0cjP  |\xff\x4f\xff\x51|....ftypavi[fs]",
@@ -33,8 +34,10 @@ class Frames(list):
         cls, store: Any, rows: Iterable[int], names: list[Any] | None = None, prefix: str = ""
     ) -> "Frames":
         from probeaudit.data.pictures import Stored
+        from probeaudit.data.sent import Sent
 
-        return cls((Stored(store, row) for row in rows), names, prefix)
+        kind = Sent if isinstance(store, LocalStore) else Stored
+        return cls((kind(store, row) for row in rows), names, prefix)
 
     def take(self, rows: NDArray) -> "Frames":
         names = None if self.names is None else [self.names[row] for row in rows]
@@ -47,19 +50,19 @@ class Frames(list):
         return np.fromiter(fetch(self), object, len(self))
 
 
-class Unshared:
-    """A base for stores that hold a lock and open files, which a pickled copy makes afresh."""
+class LocalStore:
+    """A base for stores that stay in this process, since they hold an open file or a large index.
 
-    def __init__(self) -> None:
+    A worker process is sent the content of its frames. That pays only for small ones.
+    """
+
+    def __init__(self, mean_bytes: float) -> None:
         self.lock = threading.Lock()
-        self.opened: dict[Any, Any] = {}
+        self.mean_bytes = mean_bytes
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name not in ("lock", "opened")}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        Unshared.__init__(self)
-        vars(self).update(state)
+    @property
+    def portable(self) -> bool:
+        return self.mean_bytes <= _PORTABLE_BYTES
 
 
 def holds_frames(column: Any) -> bool:

@@ -72,7 +72,9 @@ def _from_root(root: Any, columns: Columns, train_value: Any) -> dict[str, Side]
         name = root if isinstance(root, str | os.PathLike) else "the data"
         raise InputError(
             f"found no training and held-out sets in {name}. Give the test sets after the training "
-            "set, or name the column that says where each row belongs with --split"
+            "set, or name the column that says where each row belongs with --split. To see the "
+            "copies within one set, run `probeaudit split DATA --out FILE` and read its "
+            "cluster column"
         )
     names = layout.set_names(opened)
     first = str(train_value) if train_value is not None else next(iter(names or opened))

@@ -1,13 +1,15 @@
 """Archives are read in place, within limits."""
 
 import os
+import pickle
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 import webdataset
 
-from probeaudit.audit import InputError, audit, read
+from probeaudit.audit import Data, InputError, audit, read
 from probeaudit.data.readers import archive_files
 
 
@@ -54,3 +56,16 @@ def test_an_archive_in_an_archive_is_not_passed_over(folders):
         archive.writestr("more.zip", "")
     with pytest.raises(InputError, match=r"another archive, more\.zip"):
         read("outer.zip")
+
+
+def test_a_damaged_member_is_named_by_a_worker_process_too(folders, here):
+    with zipfile.ZipFile("a.zip", "w") as archive:
+        for path in sorted(Path("train").rglob("*.png")):
+            archive.write(path)
+    content = bytearray((here / "a.zip").read_bytes())
+    content[200] ^= 1
+    (here / "a.zip").write_bytes(content)
+    here_and_there = read("a.zip").images, pickle.loads(pickle.dumps(read("a.zip").images))
+    for images in here_and_there:
+        with pytest.raises(InputError, match=r"CRC.*1\.png"):
+            audit(Data(images=images), "test")

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from probeaudit.data.frames import Unshared, read_in_any_order
+from probeaudit.data.frames import LocalStore, read_in_any_order
 from probeaudit.support.errors import InputError
 
 SUFFIXES = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
@@ -21,14 +21,15 @@ ALWAYS_ALLOWED_BYTES, MAX_RATIO = 2**30, 200
 MAX_UNSEEKABLE_BYTES = 256 * 2**20
 
 
-class Archive(Unshared):
+class Archive(LocalStore):
     """The files in an archive. As a store of frames, its rows are positions in `names`."""
 
     is_sequential = False
     """Whether members are far quicker to read in the order in which they are stored."""
 
     def __init__(self, path: Path) -> None:
-        super().__init__()
+        super().__init__(mean_bytes=0)
+        self.opened: dict[str, Any] = {}
         self.path = path.absolute()
         self.names: list[str] = []
         self.sizes: list[int] = []
@@ -53,6 +54,7 @@ class Archive(Unshared):
         self.names.append(name)
         self.sizes.append(size)
         self._total += size
+        self.mean_bytes = self._total / len(self.names)
         if self._total > self._limit or len(self.names) > MAX_MEMBERS:
             raise InputError(
                 f"{self.path} is too large: it unpacks to over {self._limit // 2**30:,} GiB, "

@@ -91,6 +91,7 @@ class ArrayFile:
     shape: tuple[int, ...]
     dtype: np.dtype
     encoded: bool = False
+    portable = True
 
     @classmethod
     def of(cls, path: Path, dataset: str | None, array: Any) -> "ArrayFile":

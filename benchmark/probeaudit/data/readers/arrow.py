@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from probeaudit.data.columns import from_arrow
-from probeaudit.data.frames import Frames, Unshared, starts_like_a_picture
+from probeaudit.data.frames import Frames, LocalStore, starts_like_a_picture
 from probeaudit.data.layout import is_picture_or_video
 from probeaudit.data.readers.common import choose_camera, row_origin
 from probeaudit.data.table import Columns, Table
@@ -115,7 +115,7 @@ def unpacked_size(array: Any) -> int:
     return unpacked_size(array.flatten()) if _is_list(kind) else array.nbytes
 
 
-class SpooledFrames(Unshared):
+class SpooledFrames(LocalStore):
     """Frames from a file that can only be read a whole part, such as a row group, at a time.
 
     The search for copies reads frames again, in any order. So a part is streamed once into a
@@ -123,10 +123,15 @@ class SpooledFrames(Unshared):
     """
 
     def __init__(
-        self, batches: Callable[[int], Iterable[Any]], sizes: Sequence[int], folder: Path
+        self,
+        batches: Callable[[int], Iterable[Any]],
+        sizes: Sequence[int],
+        folder: Path,
+        total_bytes: int,
     ) -> None:
         """`batches(part)` yields Arrow arrays, and `sizes` has the number of rows in each part."""
-        super().__init__()
+        super().__init__(total_bytes / max(1, sum(sizes)))
+        self._spooled: dict[int, tuple[_Spool, list[Any]]] = {}
         self._batches, self._folder = batches, folder.absolute()
         self._starts = np.cumsum([0, *sizes]).tolist()
 
@@ -134,11 +139,11 @@ class SpooledFrames(Unshared):
         for row in rows:
             part = bisect_right(self._starts, row) - 1
             with self.lock:
-                if part not in self.opened:
+                if part not in self._spooled:
                     spool = _Spool.shared()
                     cells = (c for batch in self._batches(part) for c in picture_cells(batch))
-                    self.opened[part] = spool, [spool.put(cell) for cell in cells]
-            spool, places = self.opened[part]
+                    self._spooled[part] = spool, [spool.put(cell) for cell in cells]
+            spool, places = self._spooled[part]
             yield fetched(spool.get(places[row - self._starts[part]]), self._folder)
 
 

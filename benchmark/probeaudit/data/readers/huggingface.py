@@ -3,6 +3,7 @@
 The `datasets` library is never imported here: its files are plain Arrow.
 """
 
+from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -11,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from probeaudit.data.frames import Frames
+from probeaudit.data.frames import Frames, LocalStore
 from probeaudit.data.readers import arrow
 from probeaudit.data.readers.common import is_file, read_json, refuse_huge
 from probeaudit.data.table import Columns, Table, join
@@ -49,22 +50,19 @@ def _is_table(source: Any) -> bool:
     return hasattr(source, "schema") and hasattr(source, "num_rows")
 
 
-@dataclass(frozen=True, eq=False)
-class _DatasetFrames:
-    """One column of a `Dataset` in Arrow format, or of an Arrow table."""
+class _ColumnFrames(LocalStore):
+    """A column of an Arrow table, which is in memory or mapped into it."""
 
-    dataset: Any
-    column: str
+    def __init__(self, column: Any) -> None:
+        super().__init__(column.slice(0, 100).nbytes / max(1, min(100, len(column))))
+        self._chunks = column.chunks  # A shuffled data set has one for each row.
+        self._starts = np.cumsum([0, *map(len, self._chunks)]).tolist()
 
     def read(self, rows: Sequence[int]) -> Iterator[Any]:
-        for start in range(0, len(rows), 32):
-            chosen = list(rows[start : start + 32])
-            if _is_dataset(self.dataset):
-                arrays = [self.dataset[chosen][self.column]]
-            else:
-                arrays = [self.dataset[self.column].slice(row, 1) for row in chosen]
-            cells = (cell for array in arrays for cell in arrow.picture_cells(array))
-            yield from (arrow.fetched(cell, Path()) for cell in cells)
+        for row in rows:
+            chunk = bisect_right(self._starts, row) - 1
+            cell = self._chunks[chunk].slice(row - self._starts[chunk], 1)
+            yield arrow.fetched(next(arrow.picture_cells(cell)), Path())
 
 
 def _in_memory(source: Any, name: str) -> Table:
@@ -72,13 +70,12 @@ def _in_memory(source: Any, name: str) -> Table:
 
     if _is_dataset(source):
         # The Arrow format gives what is stored: it replaces any transform, and decodes nothing.
-        view = source.with_format("arrow")
-        whole, schema = view[:], source.features.arrow_schema
+        whole, schema = source.with_format("arrow")[:], source.features.arrow_schema
     else:
-        view = whole = pa.table(source)
+        whole = pa.table(source)
         schema = whole.schema
     frames = {
-        column: Frames.of(_DatasetFrames(view, column), range(len(whole)), _names(whole[column]))
+        column: Frames.of(_ColumnFrames(whole[column]), range(len(whole)), _names(whole[column]))
         for column in arrow.picture_columns(schema, whole.slice(0, 2))
     }
     table = arrow.arrow_table(name, schema, whole, frames, len(whole))
@@ -128,6 +125,7 @@ class _StreamFrames:
 
     path: Path
     column: str
+    portable = True
 
     def read(self, rows: Sequence[int]) -> Iterator[Any]:
         cells = _open(self.path).read_all()[self.column]
@@ -162,7 +160,7 @@ def _arrow_file(path: Path) -> Table:
         store: Any = _StreamFrames(path.absolute(), column)
         if hasattr(reader, "get_batch"):  # Feather files are compressed, a batch at a time.
             batches = partial(_one_batch, path.absolute(), column)
-            store = arrow.SpooledFrames(batches, sizes, path.parent)
+            store = arrow.SpooledFrames(batches, sizes, path.parent, path.stat().st_size)
         frames[column] = Frames.of(store, range(sum(sizes)), names[column])
     columns = pa.Table.from_batches(plain) if plain else schema.empty_table()
     table = arrow.arrow_table(str(path), schema, columns, frames, sum(sizes))

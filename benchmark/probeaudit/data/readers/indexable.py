@@ -4,6 +4,7 @@ The audit reads what is stored. A random augmentation would make a copy look lik
 """
 
 import copy
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import replace
@@ -13,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from probeaudit.data.columns import objects
-from probeaudit.data.frames import Frames, Unshared
+from probeaudit.data.frames import Frames, LocalStore
 from probeaudit.data.layout import is_picture_or_video
 from probeaudit.data.table import Columns, Table, join
 from probeaudit.support.errors import InputError
@@ -59,9 +60,9 @@ def read(source: Any, options: Columns) -> Table:
     return replace(table.with_columns({"label": objects(labels)}), defaults=defaults)
 
 
-class _Items(Unshared):
+class _Items(LocalStore):
     def __init__(self, dataset: Any) -> None:
-        super().__init__()
+        super().__init__(mean_bytes=math.inf)  # Reading an item is itself the slow part.
         self._dataset = dataset
 
     def read(self, rows: Sequence[int]) -> Iterator[Any]:

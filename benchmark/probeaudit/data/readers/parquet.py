@@ -34,9 +34,8 @@ def read(path: Path, options: Columns) -> Table:
         sizes = [about.row_group(group).num_rows for group in range(about.num_row_groups)]
         frames = {}
         for name in stored:
-            store = arrow.SpooledFrames(
-                partial(_batches, path.absolute(), name), sizes, path.parent
-            )
+            batches = partial(_batches, path.absolute(), name)
+            store = arrow.SpooledFrames(batches, sizes, path.parent, _packed_size(file, [name]))
             names = None
             if pa.types.is_struct(schema.field(name).type):
                 names = arrow.file_names(file.read([f"{name}.path"])[name])

@@ -109,6 +109,10 @@ class Video:
         stamps = np.unique([stamp for stamp, _, is_hidden in packets if not is_hidden])
         return cls(source, stamps[stamps >= keys[0]], keys, unit, size)
 
+    @property
+    def portable(self) -> bool:
+        return isinstance(self.source, str)
+
     def __len__(self) -> int:
         return len(self.stamps)
 
