@@ -13,7 +13,7 @@ from probeaudit.support.markdown import markdown_table, markdown_text
 PAPER_LEGEND = "The paper's figure is in [brackets]."
 INTERVAL_LEGEND = "95% intervals are in (parentheses)."
 LATEX_OPENING = r"% Needs \usepackage{booktabs,longtable}. The widest tables need a landscape page."
-WIDE_TEXT = 28
+WIDE_TEXT, WIDE_TABLE = 28, 215  # in characters
 _LATEX = {c: f"\\{c}" for c in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -63,15 +63,27 @@ def terminal(table: Table) -> str:
     return tabulate(_texts(table, str), headings, disable_numparse=True)
 
 
-def latex(table: Table) -> str:
-    """Return a longtable, which may run over pages. Long text wraps, and headings are stacked."""
+def _latex_columns(table: Table) -> str:
+    """Return the column specification. In a table too wide for a landscape page, all cells wrap."""
+    texts = list(zip(*_texts(table, str), strict=True))
+    if sum(min(max(map(len, column)), WIDE_TEXT) for column in texts) > WIDE_TABLE:
+        words = (
+            " ".join([h, *column]).split() for h, column in zip(table.headings, texts, strict=True)
+        )
+        widths = [max(map(len, column)) + 3 for column in words]
+        return "".join(f"p{{{0.92 * width / sum(widths):.3f}\\linewidth}}" for width in widths)
     columns = list(zip(*table.rows, strict=True))
     wraps = [max(len(cell.text) for cell in column) > WIDE_TEXT for column in columns]
     share = 0.13 if len(columns) > 4 else 0.8 / max(2, sum(wraps) + 0.5)
-    layout = "".join(f"p{{{share:.2f}\\linewidth}}" if wrap else "l" for wrap in wraps)
+    return "".join(f"p{{{share:.2f}\\linewidth}}" if wrap else "l" for wrap in wraps)
+
+
+def latex(table: Table) -> str:
+    """Return a longtable, which may run over pages. Long text wraps, and headings are stacked."""
+    layout = _latex_columns(table)
     stacked = [r"\\".join(map(latex_text, heading.split())) for heading in table.headings]
     head = " & ".join(rf"\shortstack[l]{{{heading}}}" for heading in stacked)
-    size, gap = (r"\tiny", 1.8) if len(columns) > 8 else (r"\scriptsize", 3)
+    size, gap = (r"\tiny", 1.8) if len(table.headings) > 8 else (r"\scriptsize", 3)
     lines = [
         LATEX_OPENING,
         rf"{{{size}\setlength{{\tabcolsep}}{{{gap}pt}}",

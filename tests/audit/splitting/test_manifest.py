@@ -57,6 +57,14 @@ def test_columns_named_like_ours_are_kept(here):
     assert audit("new.csv", split="split", key="id", group="cluster").passed
 
 
+def test_the_list_of_accepted_pairs_is_an_input_too(shell, here):
+    (here / "m.csv").write_text("id\n1\n2\n3\n4\n5\n")
+    (here / "pairs.csv").write_text("\n")
+    status, printed = shell("split", "m.csv", "--key=id", "--accepted=pairs.csv", "--out=pairs.csv")
+    assert (status, (here / "pairs.csv").read_text()) == (2, "\n")
+    assert "would be overwritten" in printed
+
+
 def test_the_cluster_column_shows_the_copies(save, shell):
     for name, seed in {"a.png": 0, "b.png": 1, "c.jpg": 0, "d.png": 2, "e.bmp": 1}.items():
         save(f"pictures/{name}", seed)

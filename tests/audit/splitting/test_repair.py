@@ -43,8 +43,10 @@ def test_dropping_training_rows_takes_every_copy_and_gives_both_costs(
     assert kept(made) == {"train": [25, 26], "test": [0, 1]}
     assert len(audits) == 3
     assert "Dropped 25 of 27 rows from train" in str(made)
-    assert "--drop test would instead drop 1 of 2 rows from test" in str(made)
-    assert "--drop train would instead drop 25 of 27 rows from train" in str(repair(train, test))
+    assert "--drop test would instead drop at least 1 of 2 rows from test" in str(made)
+    assert "--drop train would instead drop at least 25 of 27 rows from train" in str(
+        repair(train, test)
+    )
 
 
 def test_training_rows_from_after_a_test_row_are_dropped():
@@ -70,7 +72,7 @@ def test_a_test_set_that_leaks_whole_can_still_be_kept(shell, here):
     command = ["split", "--repair", "m.csv", "--split=split", "--key=id", "--out=new.csv"]
     status, printed = shell(*command)
     assert status == 1
-    assert "--drop train would instead drop 1 of 3 rows from train" in printed
+    assert "--drop train would instead drop at least 1 of 3 rows from train" in printed
     assert shell(*command, "--drop", "train")[0] == 0
     assert (here / "new.csv").read_text().split()[1:] == ["2,train,1", "3,train,2", "1,test,3"]
     with pytest.raises(NoCleanSplitError, match="every row of train leaks"):

@@ -315,7 +315,7 @@ def test_shards_load_with_webdataset(picture, encoded, write, seed_of):
         )
 
 
-def test_names_in_an_archive_cannot_lead_out_of_the_folder(picture, encoded, here):
+def test_absolute_names_in_an_archive_are_written_inside_the_folder(picture, encoded, here):
     with tarfile.open("data.tar", "w") as tar:
         for seed in range(4):
             member = tarfile.TarInfo(f"/cat/a\\{seed}.png")
@@ -323,6 +323,20 @@ def test_names_in_an_archive_cannot_lead_out_of_the_folder(picture, encoded, her
             tar.addfile(member, io.BytesIO(contents))
     split("data.tar", test_size=0.5).save("out")
     assert len(list(here.glob("out/*/**/*.png"))) == 4
+    assert pd.read_csv("out/manifest.csv").image_name.str.startswith("data.tar/").all()
+
+
+def test_whole_videos_are_linked(picture, write):
+    for clip in range(6):
+        frames = [Image.fromarray(picture(10 * clip + n)) for n in range(3)]
+        Path(f"data/{CLASSES[clip % 2]}").mkdir(parents=True, exist_ok=True)
+        frames[0].save(
+            f"data/{CLASSES[clip % 2]}/{clip}.gif", append_images=frames[1:], save_all=True
+        )
+    write()
+    links = list(Path("out").glob("*/*/*.gif"))
+    assert sorted(path.resolve() for path in links) == sorted(Path("data").resolve().glob("*/*"))
+    assert sorted(path.parent.name for path in links if "test" in path.parts) == CLASSES
 
 
 def test_arrays_get_row_numbers(picture, shell):

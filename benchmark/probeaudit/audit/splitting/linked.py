@@ -58,16 +58,16 @@ class LinkedRows:
         ordered = ", and held-out rows must be later than all the others" if self.by_time else ""
         return explain(len(self.data), self.links) + ordered
 
-
-def describe_clusters(clusters: Codes, data: Data) -> str:
-    """Return a sentence that counts the independent items among rows with these `clusters`."""
-    sizes = np.unique(clusters, return_counts=True)[1]
-    items = "items" if data.images is None else "pictures"
-    counted = f"{len(clusters):,} rows hold {len(sizes):,} independent {items}"
-    if sizes.max() == 1:
-        return counted
-    copied = sizes[sizes > 1]
-    return (
-        f"{counted}: {copied.sum():,} rows are in {len(copied):,} clusters of copies, "
-        f"the largest of {copied.max():,}"
-    )
+    def describe_clusters(self, clusters: Codes) -> str:
+        """Return a sentence that counts the independent items among rows with these `clusters`."""
+        sizes = np.unique(clusters, return_counts=True)[1]
+        items = "items" if self.data.images is None else "pictures"
+        counted = f"{len(clusters):,} rows hold {len(sizes):,} independent {items}"
+        if sizes.max() == 1:
+            return counted
+        copied = sizes[sizes > 1]
+        causes = ", ".join(name for name in self._copy_checks if self.links[name].size)
+        return (
+            f"{counted}: {copied.sum():,} rows are in {len(copied):,} clusters ({causes}), "
+            f"the largest of {copied.max():,}"
+        )

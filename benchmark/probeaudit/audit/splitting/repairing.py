@@ -48,7 +48,8 @@ def repair(
     plans = {"test": _leaking_rows(result), "train": _leaked_from(result)}
     other = "train" if drop == "test" else "test"
     counts = {name: len(rows) for name, rows in plans[other].items()}
-    alternative = f"--drop {other} would instead drop {_cost(counts, sizes)}"
+    # A lower bound, since new leaks can show once rows are gone, and only audits would find them.
+    alternative = f"--drop {other} would instead drop at least {_cost(counts, sizes)}"
     causes = ", ".join(f"{check.id} {check.leaked:,}" for check in failed_leak_checks(result))
     sides, dropped = dict(given), plans[drop]
     while not result.passed:

@@ -84,7 +84,9 @@ class Split:
         A name that ends in .csv, .tsv or .parquet gives one table with a `split` column. Any other
         is a new folder, which holds the sets in the form that they came in. No input is changed.
         """
-        writers.check_target(Path(path), list(self.other_inputs))
+        accepted = self.audit.pool.settings.accepted
+        inputs = [*self.other_inputs, Path(accepted)] if accepted else list(self.other_inputs)
+        writers.check_target(Path(path), inputs)
         return writers.write(Path(path), self._sets)
 
     def _with_role(self, role: str) -> Codes:

@@ -10,6 +10,7 @@ from probeaudit.audit.splitting.writers import (
     folders,
     listings,
     manifest,
+    videos,
     voc,
     webdataset,
     yolo,
@@ -33,6 +34,7 @@ WRITERS: dict[str, Callable[[Path, Sets], list[str]]] = {
     "parquet": arrow.write_parquet_files,
     "webdataset": webdataset.write,
     "metadata": listings.write_metadata_folders,
+    "video": videos.write,
     "jsonl": listings.write_json_lines,
     "csv": listings.write_manifests,
 }
@@ -75,8 +77,7 @@ def _is_table(path: Path) -> bool:
 
 def _writer(sets: Sets) -> Callable[[Path, Sets], list[str]]:
     tables = [piece for source in sets.sources() for piece in source.table.pieces]
-    # A frame of a video is no file or row of its own, so only its number can be given.
-    found = {None if table.frame_column else WRITERS.get(table.format) for table in tables}
+    found = {WRITERS.get(table.format) for table in tables}
     if len(found) > 1:
         return listings.write_manifests
     return found.pop() or listings.write_row_numbers

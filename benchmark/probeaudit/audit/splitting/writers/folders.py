@@ -35,7 +35,7 @@ def write(folder: Path, sets: Sets) -> list[str]:
             for source, target in beside:
                 for file, ending in companions.find(run, picture, source):
                     tree.link(file, target / (name.stem + ending))
-    return [] if has_siblings else _keep_class_numbers(folder, classes)
+    return [] if has_siblings else keep_class_numbers(folder, classes)
 
 
 class Companions:
@@ -94,7 +94,7 @@ def _is_wrapper(name: str, set_folder: str) -> bool:
     return is_image_folder(name) or (name == set_folder and role_in_name(name) is not None)
 
 
-def _keep_class_numbers(folder: Path, classes: dict[str, set[str]]) -> list[str]:
+def keep_class_numbers(folder: Path, classes: dict[str, set[str]]) -> list[str]:
     """Give every set a folder for every class, since trainers number the classes by them."""
     every = set().union(*classes.values())
     remarks = []

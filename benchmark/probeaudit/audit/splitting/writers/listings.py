@@ -28,7 +28,7 @@ def write_manifests(folder: Path, sets: Sets) -> list[str]:
 def write_row_numbers(folder: Path, sets: Sets) -> list[str]:
     for name, safe in sets.file_names.items():
         np.save(folder / f"{safe}.npy", sets.sides[name].rows.astype(np.int64))
-    return ["Each .npy file holds a set's row numbers in the input"]
+    return ["Each .npy file holds a set's row numbers in the input, as manifest.csv does"]
 
 
 def write_json_lines(folder: Path, sets: Sets) -> list[str]:

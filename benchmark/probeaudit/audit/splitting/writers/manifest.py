@@ -64,6 +64,9 @@ def plain_columns(table: Table, parts: Columns, rows: Codes, folder: Path) -> di
             files = [pictures[row] for row in rows]
             if all(isinstance(file, str) for file in files):
                 found[name] = columns.rebased_paths(files, table.folder, folder)
+            elif any(names := table.picture_names(name, whole=True)):
+                # No file can be opened by these, but a person can find the picture.
+                found[columns.unused_name(f"{name}_name", table.columns)] = [names[r] for r in rows]
         elif (cells := plain_cells(table, name)) is not None:
             found[name] = list(cells[rows])
     return found

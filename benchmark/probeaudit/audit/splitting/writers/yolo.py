@@ -22,8 +22,9 @@ def write(folder: Path, sets: Sets) -> list[str]:
         raise InputError("the YOLO data sets number their classes differently")
     remarks = []
     if not sets.named("validation") and not sets.named("fold"):
+        if sets.named("test") != ["val"]:
+            remarks.append("YOLO requires a val set, so the held-out set is named val")
         sets = _with_val_set(sets)
-        remarks.append("YOLO requires a val set, so the held-out set is named val")
     tree = LinkTree(folder)
     _write_lists(tree, sets)
     kept = {key: value for key, value in configs[0].items() if key not in _OLD_KEYS}
