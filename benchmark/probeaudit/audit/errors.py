@@ -8,4 +8,4 @@ class LeakError(AssertionError):
 
 
 class NoCleanSplitError(ProbeauditError):
-    """Every useful split of the data leaks. The message says what ties the rows together."""
+    """Every useful split of the data leaks. The message says what links the rows."""

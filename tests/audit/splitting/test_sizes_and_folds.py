@@ -101,4 +101,6 @@ def test_independent_pictures_are_counted_with_groups_aside(picture, encoded):
     images = [encoded(picture(scene), quality=95 - row) for row, scene in enumerate(scenes)]
     made = split(Data(images=images, groups=[0, 0, 1, 2, 2, 2, 3, 3, 4, 4]), test_size=0.4)
     assert made.clusters.tolist() == scenes
-    assert "10 rows hold 7 independent pictures: 5 rows are in 2 clusters of copies" in str(made)
+    assert "10 rows hold 7 independent pictures: 5 rows are in 2 clusters (near_duplicates)" in str(
+        made
+    )

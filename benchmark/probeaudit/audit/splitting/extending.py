@@ -12,7 +12,7 @@ from probeaudit.audit.result import Result
 from probeaudit.audit.settings import SearchSettings
 from probeaudit.audit.splitting.auditing import MAX_ROUNDS, audit_sets, failed_leak_checks, matches
 from probeaudit.audit.splitting.balance import assign_blocks
-from probeaudit.audit.splitting.linked import LinkedRows, describe_clusters
+from probeaudit.audit.splitting.linked import LinkedRows
 from probeaudit.audit.splitting.old_split import OldSplit, is_present, read_old_split
 from probeaudit.audit.splitting.result import Split
 from probeaudit.audit.splitting.writers import columns
@@ -78,7 +78,7 @@ def extend(data: Any, old: Any, *, seed: int = 0, **names: Any) -> Split:
     notes = _notes(before, whole.data, places, old_places)
     clusters = linked.clusters()
     if clusters is not None:
-        notes.insert(0, describe_clusters(clusters[places >= 0], whole.data))
+        notes.insert(0, linked.describe_clusters(clusters[places >= 0]))
         clusters, by_position = np.full(whole.rows.max() + 1, -1), clusters
         clusters[whole.rows] = by_position
     if not before.is_addition:

@@ -9,7 +9,7 @@ from probeaudit.audit.errors import NoCleanSplitError
 from probeaudit.audit.settings import SearchSettings
 from probeaudit.audit.splitting.auditing import MAX_ROUNDS, audit_sets
 from probeaudit.audit.splitting.balance import assign_blocks, cut_by_time
-from probeaudit.audit.splitting.linked import LinkedRows, describe_clusters
+from probeaudit.audit.splitting.linked import LinkedRows
 from probeaudit.audit.splitting.result import Split
 from probeaudit.data.reading import read_side
 from probeaudit.data.sets import MAX_SETS
@@ -61,7 +61,7 @@ def split(
         if result.passed:
             notes = _missed_sizes(linked, shares, places)
             if (clusters := linked.clusters()) is not None:
-                notes.insert(0, describe_clusters(clusters, whole.data))
+                notes.insert(0, linked.describe_clusters(clusters))
             return Split(sides, result, tuple(notes), clusters)
         linked.link_leaks(result, rows)
     raise NoCleanSplitError(f"copies still cross the split after {MAX_ROUNDS} tries")
