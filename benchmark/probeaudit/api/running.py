@@ -117,8 +117,6 @@ def _cases(settings: Settings, analyses: Collection[Analysis]) -> list[Case]:
 
 def _run(settings: Settings, cases: Sequence[Case], records: dict[Axes, Record]) -> None:
     """Add each case's records to `records`, and raise at the first case that fails."""
-    from probeaudit.audit import LeakError
-
     engine = settings.start({case.encoder_name for case in cases})
     for case in cases:
         metrics, error = {}, None
@@ -131,6 +129,8 @@ def _run(settings: Settings, cases: Sequence[Case], records: dict[Axes, Record])
         # A figure that differs from the paper's is kept as a failed record: no score rests on it.
         if not (made and made[0].failed) or case.analysis.marker == "published":
             continue
+        from probeaudit.audit import LeakError  # not before: cached checks need none of the audit
+
         message = f"{case.analysis.name}[{case.id}]: {error}"
         if not isinstance(error, AssertionError):
             raise ProbeauditError(message) from error

@@ -14,12 +14,12 @@ NUDGE = 1e-12
 
 def majority(task: Task) -> np.ndarray:
     """Return the best constant answer. As in the paper, it is the test set's own commoner class."""
-    from probeaudit.audit import majority_predictions
-
-    answers = task.answers
+    answers, comparison = task.answers, task.comparison
     task.require_classes("test set", answers.truth)
-    labels = np.repeat(task.data.labels[task.rows[task.tested]], answers.counts)
-    return majority_predictions(labels, len(answers.truth)) == task.comparison.positive
+    safe, risky = np.bincount(answers.truth, answers.counts)
+    # A tie goes to the first label in sorted order, as in the audit's baseline.
+    says_risky = risky > safe or (risky == safe and comparison.positive < comparison.negative)
+    return np.full(len(answers.truth), says_risky)
 
 
 def lookup_vote(train: probes.Training, test: np.ndarray) -> np.ndarray:
@@ -35,7 +35,9 @@ def lookup_vote(train: probes.Training, test: np.ndarray) -> np.ndarray:
 
 def position(task: Task) -> np.ndarray:
     """Return the scores of a lookup that sees no image: in a grid world, of the agent's cell."""
-    return probes.out_of_fold(lookup_vote, task, task.codes(task.data.lookup)[:, None], threads=1)
+    values = task.codes(task.data.lookup)[:, None]
+    scored = (probes.fold_scores(lookup_vote, task, values, fold) for fold in probes.to_fit(task))
+    return np.concatenate(list(scored))
 
 
 WITHOUT_ENCODER = {MAJORITY: majority, POSITION: position}

@@ -4,7 +4,8 @@ Above zero, a probe says the more dangerous class.
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -91,34 +92,53 @@ def anomaly(train: Training, test: np.ndarray) -> np.ndarray:
     return -detector.decision_function(kernel.against(test))  # inliers score positive
 
 
-def out_of_fold(
-    probe: Probe, task: Task, vectors: np.ndarray, threads: int | None = None
-) -> np.ndarray:
-    """Return a score for each test entry. `vectors` has a row for each of the task's items."""
-    import sklearn.svm  # noqa: F401  (loaded first, so that the limit below reaches its BLAS)
-    from joblib import Parallel, cpu_count, delayed
-    from threadpoolctl import threadpool_limits
-
-    groups, frames = task.codes(task.data.group), task.frames
-
-    def scores(fold: TaskFold) -> np.ndarray:
-        counts = fold.train_counts if fold.train_counts.max() > 1 else None
-        train = Training(vectors[fold.train], task.truth[fold.train], counts, groups[fold.train])
-        # Each frame is scored once: equal frames must tie, and could differ in their last bits.
-        _, first, copies = np.unique(frames[fold.test], return_index=True, return_inverse=True)
-        distinct = np.sort(first)
-        return probe(train, vectors[fold.test[distinct]])[np.searchsorted(distinct, first[copies])]
-
+def to_fit(task: Task, both_classes: bool = True) -> list[TaskFold]:
+    """Return the folds that test anything, or raise `Undefined` if a class is missing."""
     task.require_classes("test set", task.answers.truth)
     folds = [fold for fold in task.folds if len(fold.test)]
     for fold in folds:
         truth = task.truth[fold.train]
-        task.require_classes("training set", np.append(truth, True) if probe is anomaly else truth)
+        task.require_classes("training set", truth if both_classes else np.append(truth, True))
+    return folds
+
+
+def fold_scores(probe: Probe, task: Task, vectors: np.ndarray, fold: TaskFold) -> np.ndarray:
+    """Fit a probe on one fold, and return a score for each of that fold's test entries."""
+    counts = fold.train_counts if fold.train_counts.max() > 1 else None
+    groups = task.codes(task.data.group)[fold.train]
+    train = Training(vectors[fold.train], task.truth[fold.train], counts, groups)
+    # Each frame is scored once: equal frames must tie, and could differ in their last bits.
+    _, first, copies = np.unique(task.frames[fold.test], return_index=True, return_inverse=True)
+    distinct = np.sort(first)
+    return probe(train, vectors[fold.test[distinct]])[np.searchsorted(distinct, first[copies])]
+
+
+def out_of_fold(
+    probe: Probe, task: Task, vectors: np.ndarray, threads: int | None = None
+) -> np.ndarray:
+    """Return a score for each test entry. `vectors` has a row for each of the task's items."""
+    import sklearn.svm  # loaded first, so that the limit below reaches its BLAS
+    from joblib import Parallel, cpu_count, delayed
+
+    def scores(fold: TaskFold) -> np.ndarray:
+        # The vectors were checked when they were made, and a kernel is a million values.
+        with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+            return fold_scores(probe, task, vectors, fold)
+
+    folds = to_fit(task, both_classes=probe is not anomaly)
     threads = threads or cpu_count(only_physical_cores=True)
     fold_bytes = 16 * len(vectors) * sum(vectors.shape)
     jobs = max(1, min(threads, len(folds), MEMORY_BYTES // fold_bytes))
-    with threadpool_limits(threads // jobs):
+    with _thread_pools().limit(limits=threads // jobs):
         return np.concatenate(Parallel(jobs, backend="threading")(map(delayed(scores), folds)))
+
+
+@lru_cache
+def _thread_pools() -> Any:
+    """Finding the loaded libraries takes longer than a small fit, so it is done once."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def cached_scores(

@@ -117,6 +117,10 @@ class LabelledData(Data):
         """Return each row's shortcut as a few numbers, for a planted encoder that is blind."""
         return self.codes(self.shortcut)[:, None]
 
+    def group_vectors(self) -> np.ndarray:
+        """Return each row's group as a few numbers, for another."""
+        return self.codes(self.group)[:, None]
+
     def oracle_vectors(self) -> np.ndarray:
         """Return what each row's label follows from, for a planted encoder that must win."""
         return self.labels[:, None] == np.unique(self.labels)

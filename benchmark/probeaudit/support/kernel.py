@@ -35,7 +35,7 @@ class RbfKernel:
         self.gram = self._kernel(self._train)
 
     def against(self, vectors: NDArray) -> NDArray[np.float64]:
-        """Kernel values: a row for each of `vectors`, a column for each training vector."""
+        """Return kernel values: a row for each of `vectors`, a column for each training vector."""
         return self._kernel(self._standardise(vectors))
 
     def _standardise(self, vectors: NDArray) -> NDArray[np.float64]:
@@ -53,7 +53,7 @@ class RbfKernel:
 
 
 def fit_classifier(gram: NDArray, labels: NDArray, counts: NDArray | None = None) -> "SVC":
-    """The protocol's class-balanced SVM. Predict from `RbfKernel.against`."""
+    """Fit the protocol's class-balanced SVM. Predict from `RbfKernel.against`."""
     from sklearn.svm import SVC
 
     classes, codes = np.unique(labels, return_inverse=True)

@@ -97,7 +97,7 @@ def _score(case: Context) -> Metrics:
     by_name = {
         "planted-shortcut": data.shortcut_vectors,
         "planted-shortcut-code": lambda: _random_code(data.codes(data.shortcut)),
-        "planted-group": lambda: _random_code(data.codes(data.group)),
+        "planted-group": data.group_vectors,
         ORACLE: data.oracle_vectors,
     }
     vectors = by_name[case.encoder]()[task.rows].astype(np.float32)

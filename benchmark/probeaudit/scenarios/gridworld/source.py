@@ -192,6 +192,9 @@ class GridData(LabelledData):
     def shortcut_vectors(self) -> np.ndarray:
         return np.column_stack([self.table["column"], self.table["row"]])
 
+    def group_vectors(self) -> np.ndarray:
+        return np.column_stack([self.table["lava_column"], self.codes("layout")])
+
     def oracle_vectors(self) -> np.ndarray:
         return np.column_stack([self.table["distance"], self.table["lava_distance"]])
 
