@@ -93,6 +93,27 @@ def test_ctrl_c_is_one_line(shell, monkeypatch):
     assert shell(*AUDIT) == (130, "probeaudit: interrupted\n")
 
 
+def test_ctrl_c_ends_cleanly_while_threads_are_inside_opencv():
+    program = """
+import sys, threading, time, cv2, numpy
+from probeaudit import cli
+
+def blur():
+    while True:
+        cv2.blur(numpy.zeros((200, 200)), (3, 3))
+
+def interrupted(words):
+    threading.Thread(target=blur, daemon=True).start()
+    time.sleep(0.05)
+    raise KeyboardInterrupt
+
+cli._dispatch = interrupted
+sys.exit(cli.main())
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True)
+    assert (done.returncode, done.stderr) == (130, b"probeaudit: interrupted\n")
+
+
 def test_a_new_folder_is_whole_or_absent(here):
     def fill(interrupted):
         with new_folder(here / "out") as draft:

@@ -2,7 +2,9 @@ import csv
 import gzip
 import io
 import json
+import os
 import subprocess
+import sys
 from dataclasses import replace
 from pathlib import Path
 
@@ -156,6 +158,22 @@ def test_the_committed_records_were_made_by_this_code(committed):
     for scenario in SCENARIOS.values():
         assert method_input(scenario).items() <= committed.inputs.items()
     assert not any(record.stale for record in committed.records.values())
+
+
+def test_drawing_needs_only_the_records(known_run, tmp_path):
+    known_run.write(tmp_path / "results.json")
+    program = (
+        "import sys; from probeaudit.cli import main; main(['report', '.']);"
+        "print({'torch', 'minigrid', 'sklearn', 'umap'} & set(sys.modules))"
+    )
+    environment = os.environ | {"PROBEAUDIT_CACHE": str(tmp_path / "cache")}
+    printed = subprocess.check_output(
+        [sys.executable, "-c", program], cwd=tmp_path, env=environment
+    )
+    assert printed.endswith(b"set()\n")
+    assert not (tmp_path / "cache").exists()
+    assert "| above pose-ceiling | above random-local |" in (tmp_path / "summary.md").read_text()
+    assert (tmp_path / "mine/figures/label-curves.png").read_bytes().startswith(b"\x89PNG")
 
 
 def test_the_first_releases_results_open_whole_and_are_drawn(tmp_path):

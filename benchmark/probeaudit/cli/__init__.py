@@ -1,5 +1,6 @@
 """The `probeaudit` command. Each subcommand imports what it needs only when it runs."""
 
+import atexit
 import io
 import os
 import sys
@@ -20,11 +21,17 @@ def main(argv: Sequence[str] | None = None) -> int:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # A console may lack the letters of a name.
             stream.reconfigure(errors="backslashreplace")
+    interrupted = False
+    if argv is None:
+        # Registered first, so that it runs last. A thread that is still inside OpenCV would abort
+        # the process as Python shuts down.
+        atexit.register(lambda: interrupted and os._exit(_INTERRUPTED))
     try:
         status = _dispatch(list(sys.argv[1:] if argv is None else argv))
         print(end="", flush=True)  # A closed pipe must show here, not as Python exits.
     except KeyboardInterrupt:
-        print("probeaudit: interrupted", file=sys.stderr)
+        interrupted = True
+        print("probeaudit: interrupted", file=sys.stderr, flush=True)
         return _INTERRUPTED
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -68,7 +68,8 @@ def plain_columns(table: Table, parts: Columns, rows: Codes, folder: Path) -> di
                 # No file can be opened by these, but a person can find the picture.
                 found[columns.unused_name(f"{name}_name", table.columns)] = [names[r] for r in rows]
         elif (cells := plain_cells(table, name)) is not None:
-            found[name] = list(cells[rows])
+            # NumPy's own floats and times print at their own precision.
+            found[name] = list(cells[rows]) if cells.dtype.kind in "fmM" else cells[rows].tolist()
     return found
 
 
@@ -90,6 +91,8 @@ def plain_cells(table: Table, name: str) -> NDArray | None:
 
 
 def _text(cell: Any) -> str:
+    if type(cell) is int or (type(cell) is str and cell[:1].isalnum()):  # Nearly every cell.
+        return str(cell)
     if isinstance(cell, float | np.floating | np.datetime64 | np.timedelta64) and np.isnan(cell):
         return ""
     if isinstance(cell, bytes):
