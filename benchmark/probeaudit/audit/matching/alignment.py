@@ -19,6 +19,8 @@ MIN_OVERLAP, MIN_CROP = 0.4, 0.1
 IN_PLACE = 0.01
 """A warp within this of the identity needed no resampling, so smaller differences count."""
 _MAX_STRETCH = 3.0
+# Past this mismatch in brightness, a mix of the colour channels is tried too.
+_RECOLOURED = 0.025
 _ERODE = np.ones((3, 3), np.uint8)
 
 
@@ -63,7 +65,7 @@ def compare(query: Picture, reference: Picture, warp: NDArray, *, rough: bool = 
     pair = _Pair(query, reference, guess, COARSE_SIDE if rough else MIDDLE_SIDE)
     refined = pair.refine(guess, (1.6, 0.8) if rough else (1.0,))
     found = pair.measure(refined) if refined is not None and _is_plausible(refined) else UNRELATED
-    if found.rest > 0.05 and query.colour is not None:
+    if found.rest > 0.15 and query.colour is not None:
         # Alignment goes by brightness, so a strong change of hue leads it away from a good guess.
         found = min(found, pair.measure(guess), key=lambda each: each.rest)
     if rough or pair.is_whole or found.rest > 0.3:
@@ -75,8 +77,11 @@ def compare(query: Picture, reference: Picture, warp: NDArray, *, rough: bool = 
 
 
 def _is_plausible(warp: NDArray) -> bool:
-    longer, shorter = np.linalg.svd(warp[:2, :2], compute_uv=False)
-    return longer < _MAX_STRETCH * shorter and MIN_CROP < longer * shorter < 1 / MIN_CROP
+    (a, b, _), (c, d, _), _ = warp.tolist()
+    area = abs(a * d - b * c)
+    # The sum of the squares, over the area, is the stretch plus its inverse.
+    stretched = a * a + b * b + c * c + d * d > area * (_MAX_STRETCH + 1 / _MAX_STRETCH)
+    return not stretched and MIN_CROP < area < 1 / MIN_CROP
 
 
 class _Pair:
@@ -102,7 +107,7 @@ class _Pair:
     def refine(self, warp: NDArray, blurs: tuple[float, ...]) -> NDArray | None:
         """Return the warp that best correlates the two, found by ECC, or None if none does."""
         found = self._in_pixels(warp)
-        stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 12, 2e-3)
+        stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 3e-3)
         for blur in blurs:
             ours, theirs = (_edges(each, blur) for each in (self.query, self.reference))
             try:
@@ -111,7 +116,7 @@ class _Pair:
                 )
             except cv2.error:  # How it says that the correlation only falls.
                 return None
-            if score < 0.4:
+            if score < (0.6 if blur > 1 else 0.4):
                 return None
         return np.linalg.inv(self._theirs) @ np.vstack([found, [0, 0, 1]]) @ self._ours
 
@@ -129,13 +134,16 @@ class _Pair:
         crop = shared * abs(np.linalg.det(matrix[:, :2])) / max(1, theirs.sum())
         if shared < 64 or max(overlap, crop) < MIN_OVERLAP or min(overlap, crop) < MIN_CROP:
             return UNRELATED
-        colours = query.colour is not None and reference.colour is not None
-        one, other = (each.colour if colours else each.grey for each in (query, reference))
-        other = moved(other, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
-        one, other = (_band(each, both, 0.9) for each in (one, other))
-        if colours:
-            one, other = _common_grey(one, other)
-        found = mismatch(one, other, both, in_place=np.abs(warp - np.eye(3)).max() < IN_PLACE)
+        in_place = bool(np.abs(warp - np.eye(3)).max() < IN_PLACE)
+
+        def bands(one: NDArray, other: NDArray) -> list[NDArray]:
+            other = moved(other, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
+            return _bands([one, other], both, 0.9)
+
+        found = mismatch(*bands(query.grey, reference.grey), both, in_place=in_place)
+        if found.rest > _RECOLOURED and query.colour is not None and reference.colour is not None:
+            mixed = mismatch(*_common_grey(*bands(query.colour, reference.colour)), both, in_place=in_place)
+            found = mixed if mixed.rest < 0.8 * found.rest else found
         return Agreement(*found, min(1, overlap), min(1, crop), tuple(warp[:2].ravel().tolist()))
 
 
@@ -164,19 +172,19 @@ def _blur(values: NDArray, sigma: float) -> NDArray:
     return cv2.GaussianBlur(values, (size, size), sigma)
 
 
-def _band(values: NDArray, mask: NDArray, sigma: float) -> NDArray:
-    """Return the detail between `sigma` and 2.5 times that, from what lies in the mask alone."""
-    if mask.all():
-        return _blur(values, sigma) - _blur(values, 2.5 * sigma)
+def _bands(pictures: list[NDArray], mask: NDArray | None, sigma: float) -> list[NDArray]:
+    """Return each picture's detail between `sigma` and 2.5 times that, from inside the mask alone."""
+    if mask is None or cv2.countNonZero(mask) == mask.size:
+        return [_blur(values, sigma) - _blur(values, 2.5 * sigma) for values in pictures]
     weights = [mask, *(mask / (_blur(mask, s) + 1e-6) for s in (sigma, 2.5 * sigma))]
-    inside, fine, broad = (cv2.merge([w] * 3) if values.ndim == 3 else w for w in weights)
-    values = values * inside
-    return _blur(values, sigma) * fine - _blur(values, 2.5 * sigma) * broad
+    inside, fine, broad = (cv2.merge([w] * 3) if pictures[0].ndim == 3 else w for w in weights)
+    masked = (values * inside for values in pictures)
+    return [_blur(each, sigma) * fine - _blur(each, 2.5 * sigma) * broad for each in masked]
 
 
 def _edges(picture: Picture, sigma: float) -> NDArray:
     """Return the band with its contrast evened out, so that no one edge steers the alignment."""
-    band = _band(picture.grey, _inside(picture), sigma)
+    band = _bands([picture.grey], None if picture.content is None else _inside(picture), sigma)[0]
     energy = _blur(band * band, 2.5 * sigma)
     return band / np.sqrt(energy + (0.5 * cv2.mean(energy)[0] + 1e-6))
 

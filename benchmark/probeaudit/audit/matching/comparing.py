@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
@@ -14,6 +15,7 @@ from probeaudit.data.pictures import decode, fetch, is_portable
 from probeaudit.data.values import Codes
 from probeaudit.support.parallel import map_batches
 
+_VIVID = 0.5
 AGREEMENT = np.dtype(
     [*((name, "<f4") for name in alignment.Agreement._fields[:-1]), ("warp", "<f4", 6)]
 )
@@ -41,12 +43,14 @@ class Comparer:
 
     def rough(self, ours: Codes, theirs: Codes, warps: NDArray) -> NDArray:
         """Return the agreement of each pair's thumbnails, which needs no picture to be read."""
-        thumbnails = self._found.views["luma"]
-        return self._run(_rough_batch, thumbnails.__getitem__, ours, theirs, warps).view(AGREEMENT)
+        return self._run(_rough_batch, self._thumbnail, ours, theirs, warps).view(AGREEMENT)
 
     def fine(self, ours: Codes, theirs: Codes, warps: NDArray) -> NDArray:
         """Return the agreement of each pair of pictures."""
         return self._run(_fine_batch, self._picture, ours, theirs, warps).view(AGREEMENT)
+
+    def _thumbnail(self, view: int) -> tuple[NDArray, NDArray]:
+        return self._found.views["luma"][view], self._found.views["chroma"][view]
 
     def _picture(self, view: int) -> tuple[Any, int]:
         found = self._found
@@ -104,10 +108,19 @@ def _keypoint_batch(jobs: Sequence[tuple]) -> list[NDArray]:
 
 
 def _rough_batch(jobs: Sequence[tuple]) -> list[tuple]:
-    def picture(luma: NDArray) -> alignment.Picture:
-        return alignment.Picture.of(luma.astype(np.float32))
+    def pictures(*sides: tuple[NDArray, NDArray]) -> list[alignment.Picture]:
+        # Only in vivid pictures can a change of hue alter the brightness beyond recognition.
+        is_vivid = all(
+            cv2.meanStdDev(chroma)[1].max() > _VIVID * cv2.meanStdDev(luma)[1].item()
+            for luma, chroma in sides
+        )
+        planes = [luma for luma, _ in sides]
+        if is_vivid:
+            merged = (np.dstack([luma, cv2.resize(chroma, luma.shape)]) for luma, chroma in sides)
+            planes = [cv2.cvtColor(each, cv2.COLOR_YCrCb2RGB) for each in merged]
+        return [alignment.Picture.of(each.astype(np.float32)) for each in planes]
 
-    return [_flat(alignment.compare(picture(a), picture(b), w, rough=True)) for a, b, w in jobs]
+    return [_flat(alignment.compare(*pictures(a, b), warp, rough=True)) for a, b, warp in jobs]
 
 
 def _fine_batch(jobs: Sequence[tuple]) -> list[tuple]:

@@ -21,7 +21,7 @@ _COPY, _CLOSE_COPY = (1 - SURE) * UNRELATED, 0.025
 _MOVED, _NUDGED = 0.05, 0.02
 # Leaving a region out forgives a lot, so what remains must agree this many times better.
 _OVERLAY_PENALTY = 2
-_SAME_SCENE = 0.15
+_SAME_SCENE, _LOOSE = 0.15, 0.25
 
 
 def is_overlaid(pairs: NDArray | np.void) -> NDArray[np.bool_]:
@@ -42,6 +42,9 @@ def own_mismatch(pairs: NDArray) -> NDArray:
 def highest_confidence(pairs: NDArray) -> NDArray:
     """Return the confidence in each pair if it has no rival at all."""
     confidence = 1 - own_mismatch(pairs) / _chance(pairs)
+    # So much detail does not agree even loosely by chance, but it may in two shots of one thing.
+    loose = np.interp(pairs["whole"], [_COPY, _LOOSE], [SURE - 0.01, PROBABLE], right=0)
+    confidence = np.where(pairs["detail"] >= 3 * _RICH_DETAIL, np.maximum(confidence, loose), confidence)
     moving = (pairs["differing"] > 0) & ~is_overlaid(pairs)
     return np.where(moving, np.minimum(confidence, (SURE + PROBABLE) / 2), confidence)
 
@@ -69,6 +72,7 @@ def confidence(pairs: NDArray, near: NDArray, far: NDArray) -> NDArray:
     # One near rival is let off: it may be a second copy, more heavily edited.
     rival = np.minimum(np.sort(near_scores, axis=1)[:, 1], far_scores.min(axis=1))
     against_rivals = 1 - (own_mismatch(pairs) + 1e-3) / (rival + 1e-3)
+    against_rivals[rival >= 1] = 1
     against_rivals[differs & (rival < _SAME_SCENE)] = 0
     return np.minimum(highest_confidence(pairs), against_rivals)
 

@@ -16,7 +16,7 @@ KEYPOINT = np.dtype([("code", "<u8"), ("x", "<f2"), ("y", "<f2"), ("level", "u1"
 
 MIN_SIDE = 48
 _MATCHING_BITS = 16
-_TOP_SIDE, _BOTTOM_SIDE, _STEP = 160, 34, 2 ** (1 / 3)
+_TOP_SIDE, _LEAST_TOP_SIDE, _BOTTOM_SIDE, _STEP = 160, 80, 30, 2 ** (1 / 3)
 _PATCH, _SPACING, _MARGIN = 12, 1.5, 7
 _MIN_INLIERS = 7
 _TWIN_BITS = 9
@@ -68,14 +68,14 @@ def _pyramid(width: int, height: int) -> tuple[NDArray, NDArray, NDArray]:
 
 def find_keypoints(grey: NDArray[np.float32], content: NDArray | None) -> tuple[NDArray, float]:
     """Return up to about 140 keypoints inside a picture's `content`, and the share that repeat."""
-    shrink = min(1, _TOP_SIDE / grey.size**0.5)
+    shrink = min(max(grey.size**0.5, _LEAST_TOP_SIDE), _TOP_SIDE) / grey.size**0.5
     levels, level_of_row, allowed = _pyramid(*(round(n * shrink) for n in grey.shape[::-1]))
     if grey.size < MIN_SIDE**2 or not len(levels):
         return np.empty(0, KEYPOINT), 0
     atlas = np.zeros_like(allowed)
     allowed = allowed if content is None else allowed.copy()
     for top, width, height in levels.tolist():
-        method = cv2.INTER_LINEAR if top else cv2.INTER_AREA
+        method = cv2.INTER_LINEAR if top or shrink > 1 else cv2.INTER_AREA
         grey = cv2.resize(grey, (width, height), interpolation=method)
         atlas[top : top + height, :width] = grey
         if content is not None:

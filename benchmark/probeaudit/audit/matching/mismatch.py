@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 # A cell differs outright if its mismatch is over a level, and over a multiple of the usual one.
 _DIFFERING, _DIFFERING_IN_PLACE, _TIMES_USUAL = 0.5, 0.25, 8
 _MAX_COVERED = 0.6
+_WELL_FILLED = 0.33
 # What rounding and a codec leave in the band, in squared levels of 255.
 _NOISE = 0.5
 _AROUND = np.ones((3, 3), np.uint8)
@@ -55,16 +56,21 @@ def mismatch(one: NDArray, other: NDArray, mask: NDArray, *, in_place: bool) -> 
     total = float(weight.sum())
     if total < 1:
         return Mismatch()
-    whole, patches = float(error.sum()) / total, mask.size / inside.size / 16
+    whole = float(error.sum()) / total
+
+    def detail(cells: float) -> float:
+        # A few strokes on a blank ground say no more for being drawn large.
+        return cells * mask.size / inside.size / 16 * min(1, cells / inside.size / _WELL_FILLED)
+
     usual = _TIMES_USUAL * _weighted_median(error / (weight + 1e-9), weight)
     if error.max() <= max(_DIFFERING_IN_PLACE if in_place else _DIFFERING, usual):
-        return Mismatch(whole, whole, detail=total * patches)
+        return Mismatch(whole, whole, detail=detail(total))
 
     differing = error > max(_DIFFERING_IN_PLACE, usual)
     regions, covered = cv2.connectedComponents(cv2.dilate(differing.view(np.uint8), _AROUND))
     rest = float(weight[covered == 0].sum())
     if rest < (1 - _MAX_COVERED) * total:
-        return Mismatch(whole, whole, float(differing.mean()), detail=total * patches)
+        return Mismatch(whole, whole, float(differing.mean()), detail=detail(total))
     excess = ((ours - theirs) / (ours + theirs + floor))[differing]
     return Mismatch(
         whole=whole,
@@ -72,7 +78,7 @@ def mismatch(one: NDArray, other: NDArray, mask: NDArray, *, in_place: bool) -> 
         differing=float(inside[differing].sum() / inside.sum()),
         regions=regions - 1,
         one_sided=float(abs(excess.sum()) / (np.abs(excess).sum() + 1e-9)),
-        detail=rest * patches,
+        detail=detail(rest),
     )
 
 

@@ -26,7 +26,7 @@ SMALL_SIDE = 160
 _OVERTAKEN = 1.25
 # A picture with fewer keypoints is simple enough to have honest twins, as a handwritten 1 has. Its
 # copy must be this much nearer than its `_RIVAL`th neighbour, or within rounding and mild noise.
-_SIMPLE, _RIVAL, _STANDS_OUT, _NOISE_RMS = 60, 12, 0.33, 2.5
+_SIMPLE, _RIVAL, _STANDS_OUT, _NOISE_RMS = 70, 12, 0.33, 2.5
 _DIMENSIONS = 96
 _UNPROJECTED_PAIRS = 1_000_000
 

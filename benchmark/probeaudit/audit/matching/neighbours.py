@@ -1,15 +1,15 @@
 """Nearest neighbours: exact up to a limit, and through a FAISS inverted file past it."""
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probeaudit.data.values import Codes
 
-EXACT_PAIRS = 2_500_000_000
-PROBED_CELLS = 24
+EXACT_PAIRS, EXACT_PAIRS_IF_SPREAD = 1_000_000_000, 100_000_000
+PROBED_CELLS = 40
 # Up to here NumPy answers in less time than FAISS takes to import.
 _FEW_PAIRS = 10_000_000
 _BLOCK = 2048
@@ -59,11 +59,14 @@ def in_blocks(compute: Callable[[Codes], NDArray], indices: Codes) -> NDArray:
     return result
 
 
-def nearest(queries: NDArray, references: NDArray, count: int) -> tuple[Codes, NDArray]:
+def nearest(
+    queries: NDArray, references: NDArray, count: int, *, spread: bool = False
+) -> tuple[Codes, NDArray]:
     """Return each query's nearest references and their distances, nearest first.
 
     There are `count` of them, or fewer if there are fewer references. A place that the inverted
-    file could not fill has an infinite distance.
+    file could not fill has an infinite distance. Points that are evenly `spread`, as whitened
+    ones are, can be scanned as 4-bit codes, which would blur a tight cluster of frames.
     """
     count, pairs = min(count, len(references)), len(queries) * len(references)
     if pairs <= _FEW_PAIRS:
@@ -71,24 +74,30 @@ def nearest(queries: NDArray, references: NDArray, count: int) -> tuple[Codes, N
         found = np.argpartition(table, count - 1, axis=1)[:, :count]
         found = np.take_along_axis(found, np.take_along_axis(table, found, 1).argsort(axis=1), 1)
         squares = np.take_along_axis(table, found, 1) + (queries**2).sum(axis=1, keepdims=True)
-    else:
+    elif pairs <= (EXACT_PAIRS_IF_SPREAD if spread else EXACT_PAIRS) or len(references) < _SAMPLE:
         import faiss
 
-        if pairs <= EXACT_PAIRS:
-            squares, found = faiss.knn(queries, references, count)
-        else:
-            width, cells = (
-                references.shape[1],
-                min(len(references) // 40, 3 * len(references) ** 0.5),
-            )
-            index = faiss.IndexIVFFlat(faiss.IndexFlatL2(width), width, max(1, int(cells)))
-            index.cp.max_points_per_centroid, index.cp.niter = 40, 6
-            index.train(references)
-            index.add(references)
-            index.nprobe = PROBED_CELLS
-            squares, found = index.search(queries, count)
-            squares[found < 0] = np.inf
+        squares, found = faiss.knn(queries, references, count)
+    else:
+        squares, found = _inverted_file(references, spread=spread).search(queries, count)
+        squares[found < 0] = np.inf
     return found.clip(0), np.sqrt(squares.clip(0))
+
+
+def _inverted_file(references: NDArray, *, spread: bool) -> Any:
+    import faiss
+
+    width, root = references.shape[1], len(references) ** 0.5
+    if spread:
+        index = faiss.index_factory(width, f"IVF{int(root)},PQ{width // 2}x4fs,RFlat")
+        faiss.downcast_index(index).k_factor = 2
+    else:
+        index = faiss.index_factory(width, f"IVF{int(min(5 * root, root**2 / 40))},Flat")
+    cells = faiss.extract_index_ivf(index)
+    cells.cp.max_points_per_centroid, cells.cp.niter, cells.nprobe = 40, 5, PROBED_CELLS
+    index.train(references[:: max(1, len(references) // (40 * cells.nlist))])
+    index.add(references)
+    return index
 
 
 def true_distances(

@@ -62,7 +62,7 @@ def upright_neighbours(found: Descriptors, queries: Codes, references: Codes) ->
     for theirs, own_parts in ((_WHOLE, (_WHOLE, _MIDDLE)), (_MIDDLE, (_WHOLE,))):
         ways = [(ours, mirrored) for ours in own_parts for mirrored in (False, True)]
         asked = np.vstack([points(queries, *way) for way in ways])
-        places, distances = nearest(asked, points(references, theirs), NEIGHBOURS // 2 + 1)
+        places, distances = nearest(asked, points(references, theirs), NEIGHBOURS // 2 + 1, spread=True)
         for (ours, mirrored), near, far in zip(
             ways, np.split(places, len(ways)), np.split(distances, len(ways)), strict=True
         ):
@@ -102,7 +102,7 @@ def turned_neighbours(
     rings = found.views["rings"]
     space = _Space(rings[sample(references)], _RING_SIZE)
     ours, theirs = (in_blocks(lambda block: space(rings[block]), v) for v in (queries, references))
-    places, distances = nearest(ours, theirs, _TURNED + 1)
+    places, distances = nearest(ours, theirs, _TURNED + 1, spread=True)
     distances[found.owners[references[places]] == found.owners[queries, None]] = np.inf
     return references[places], distances
 
