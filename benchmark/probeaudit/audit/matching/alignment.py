@@ -110,6 +110,8 @@ class _Pair:
         stop = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 3e-3)
         for blur in blurs:
             ours, theirs = (_edges(each, blur) for each in (self.query, self.reference))
+            if blur > 1:
+                found = _best_shift(ours, theirs, found)
             try:
                 score, found = cv2.findTransformECC(
                     ours, theirs, found, cv2.MOTION_AFFINE, stop, None, 1
@@ -142,9 +144,22 @@ class _Pair:
 
         found = mismatch(*bands(query.grey, reference.grey), both, in_place=in_place)
         if found.rest > _RECOLOURED and query.colour is not None and reference.colour is not None:
-            mixed = mismatch(*_common_grey(*bands(query.colour, reference.colour)), both, in_place=in_place)
+            mixed = mismatch(
+                *_common_grey(*bands(query.colour, reference.colour)), both, in_place=in_place
+            )
             found = mixed if mixed.rest < 0.8 * found.rest else found
         return Agreement(*found, min(1, overlap), min(1, crop), tuple(warp[:2].ravel().tolist()))
+
+
+def _best_shift(ours: NDArray, theirs: NDArray, matrix: NDArray) -> NDArray:
+    """Return `matrix` with the shift that fits best, since ECC only follows one of a pixel or two."""
+    reach = min(ours.shape) // 5
+    middle = ours[reach:-reach, reach:-reach] if reach else ours
+    moved = cv2.warpAffine(theirs, matrix, ours.shape[::-1], None, cv2.WARP_INVERSE_MAP | 1)
+    best = cv2.minMaxLoc(cv2.matchTemplate(moved, middle, cv2.TM_CCORR_NORMED))[3]
+    shifted = matrix.copy()
+    shifted[:, 2] += matrix[:, :2] @ np.subtract(best, reach)
+    return shifted
 
 
 def _resized(picture: Picture, size: NDArray) -> Picture:
@@ -161,10 +176,11 @@ def _to_pixels(shape: tuple[int, ...]) -> NDArray:
 
 
 def _inside(picture: Picture) -> NDArray:
-    """Return 1 in the content, short of its edge, where padding bleeds in, and 0 elsewhere."""
-    if picture.content is None:
-        return np.ones_like(picture.grey)
-    return (cv2.erode(picture.content, _ERODE) > 250).astype(np.float32)
+    """Return 1 in the content and 0 elsewhere, keeping off its edge, where a frame may lie."""
+    content = (
+        np.full(picture.grey.shape, 255, np.uint8) if picture.content is None else picture.content
+    )
+    return (cv2.erode(content, _ERODE, borderValue=(0,)) > 250).astype(np.float32)
 
 
 def _blur(values: NDArray, sigma: float) -> NDArray:
@@ -172,10 +188,8 @@ def _blur(values: NDArray, sigma: float) -> NDArray:
     return cv2.GaussianBlur(values, (size, size), sigma)
 
 
-def _bands(pictures: list[NDArray], mask: NDArray | None, sigma: float) -> list[NDArray]:
-    """Return each picture's detail between `sigma` and 2.5 times that, from inside the mask alone."""
-    if mask is None or cv2.countNonZero(mask) == mask.size:
-        return [_blur(values, sigma) - _blur(values, 2.5 * sigma) for values in pictures]
+def _bands(pictures: list[NDArray], mask: NDArray, sigma: float) -> list[NDArray]:
+    """Return each picture's detail between `sigma` and 2.5 times that, from inside the mask."""
     weights = [mask, *(mask / (_blur(mask, s) + 1e-6) for s in (sigma, 2.5 * sigma))]
     inside, fine, broad = (cv2.merge([w] * 3) if pictures[0].ndim == 3 else w for w in weights)
     masked = (values * inside for values in pictures)
@@ -184,7 +198,7 @@ def _bands(pictures: list[NDArray], mask: NDArray | None, sigma: float) -> list[
 
 def _edges(picture: Picture, sigma: float) -> NDArray:
     """Return the band with its contrast evened out, so that no one edge steers the alignment."""
-    band = _bands([picture.grey], None if picture.content is None else _inside(picture), sigma)[0]
+    band = _bands([picture.grey], _inside(picture), sigma)[0]
     energy = _blur(band * band, 2.5 * sigma)
     return band / np.sqrt(energy + (0.5 * cv2.mean(energy)[0] + 1e-6))
 

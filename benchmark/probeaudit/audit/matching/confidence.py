@@ -14,7 +14,7 @@ UNRELATED = 0.4
 """No rival counts as worse than this, so a sure copy's mismatch is at most a fifth of it."""
 
 # With less detail than these many patches, chance alone gets closer than `UNRELATED`.
-_NO_DETAIL, _ENOUGH_DETAIL = 9, 33
+_NO_DETAIL, _ENOUGH_DETAIL = 8, 29
 # With this much, two pictures agree everywhere only if they show the very same thing.
 _RICH_DETAIL = 150
 _COPY, _CLOSE_COPY = (1 - SURE) * UNRELATED, 0.025
@@ -44,7 +44,9 @@ def highest_confidence(pairs: NDArray) -> NDArray:
     confidence = 1 - own_mismatch(pairs) / _chance(pairs)
     # So much detail does not agree even loosely by chance, but it may in two shots of one thing.
     loose = np.interp(pairs["whole"], [_COPY, _LOOSE], [SURE - 0.01, PROBABLE], right=0)
-    confidence = np.where(pairs["detail"] >= 3 * _RICH_DETAIL, np.maximum(confidence, loose), confidence)
+    confidence = np.where(
+        pairs["detail"] >= 3 * _RICH_DETAIL, np.maximum(confidence, loose), confidence
+    )
     moving = (pairs["differing"] > 0) & ~is_overlaid(pairs)
     return np.where(moving, np.minimum(confidence, (SURE + PROBABLE) / 2), confidence)
 
@@ -74,7 +76,10 @@ def confidence(pairs: NDArray, near: NDArray, far: NDArray) -> NDArray:
     against_rivals = 1 - (own_mismatch(pairs) + 1e-3) / (rival + 1e-3)
     against_rivals[rival >= 1] = 1
     against_rivals[differs & (rival < _SAME_SCENE)] = 0
-    return np.minimum(highest_confidence(pairs), against_rivals)
+    highest = highest_confidence(pairs)
+    # A close match in which nothing differs deserves a look, however many rivals it has.
+    against_rivals[~differs & (highest >= SURE) & (against_rivals < PROBABLE)] = PROBABLE
+    return np.minimum(highest, against_rivals)
 
 
 def _is_copy(pairs: NDArray, mismatch: float) -> NDArray[np.bool_]:

@@ -112,6 +112,7 @@ class _Run:
         scores[~self._may_be_edits(at, found["warp"]) | (rendered & (found["differing"] > 0))] = 0
         doubtful = (scores >= confidence.PROBABLE) & (rendered | ~confidence.needs_no_rivals(found))
         scores[doubtful] = confidence.confidence(found[doubtful], *self._rivals(at[doubtful]))
+        scores[rendered & (scores < confidence.SURE)] = 0  # Such a world is all lookalikes.
         self.confidence[at] = scores
         self._explained[asked[at[(found["rest"] < 0.15) & (scores < confidence.PROBABLE)]]] += 1
         return self.confidence[pairs] >= confidence.SURE

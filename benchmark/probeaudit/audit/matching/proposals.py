@@ -62,7 +62,9 @@ def upright_neighbours(found: Descriptors, queries: Codes, references: Codes) ->
     for theirs, own_parts in ((_WHOLE, (_WHOLE, _MIDDLE)), (_MIDDLE, (_WHOLE,))):
         ways = [(ours, mirrored) for ours in own_parts for mirrored in (False, True)]
         asked = np.vstack([points(queries, *way) for way in ways])
-        places, distances = nearest(asked, points(references, theirs), NEIGHBOURS // 2 + 1, spread=True)
+        places, distances = nearest(
+            asked, points(references, theirs), NEIGHBOURS // 2 + 1, spread=True
+        )
         for (ours, mirrored), near, far in zip(
             ways, np.split(places, len(ways)), np.split(distances, len(ways)), strict=True
         ):
