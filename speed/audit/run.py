@@ -1,23 +1,20 @@
 """The audit's accuracy, speed and scale beside its peers. See docs/audit-benchmark.md."""
 
 import argparse
-import json
-import os
-import statistics
-import subprocess
-import sys
-import time
-from collections.abc import Iterator, Sequence
+import csv
+from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import samples
+from measuring import Run, Runner
+from PIL import Image, ImageOps
 from tabulate import tabulate
 
-PROBEAUDIT = Path(sys.executable).with_name("probeaudit")
-PEERS = Path(__file__).with_name("peers.py")
+Rows = Iterator[dict[str, Any]]
 # The name, the pixels to a tile, and whether the field of view is highlighted.
 WORLDS = [
     ("FourRooms", 32, True),
@@ -28,19 +25,14 @@ WORLDS = [
 ]
 
 
-class Run(NamedTuple):
-    seconds: float
-    megabytes: float
-
-
 class Bench:
     def __init__(self, arguments: argparse.Namespace) -> None:
-        self.root, self.share = arguments.work.absolute(), arguments.share
-        self.peers, self.repeats = arguments.peers, arguments.repeats
-        self.only, self.build_only = arguments.only, arguments.build_only
-        self.out = self.root / "out.json"
+        self.root, self.share, self.given = arguments.work.absolute(), arguments.share, arguments
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.run = Runner(self.root, arguments.peers, arguments.repeats)
 
-    def accuracy(self) -> Iterator[dict[str, Any]]:
+    def near(self) -> Rows:
+        """Recompressed and resized copies, among pictures that are honestly alike."""
         sets = {"LavaGapS7": samples.lava_gap_states}
         for name, tile, highlight in WORLDS:
             title = f"{name}, {tile} px{'' if highlight else ', no highlight'}"
@@ -49,106 +41,150 @@ class Bench:
         sets["Featureless tiles"] = partial(samples.tiles, self.share, featureless=True)
         builders = {name: partial(samples.plant_copies, make) for name, make in sets.items()}
         for name, folder in self._folders(builders):
-            self._ours("audit", folder / "train", folder / "test")
-            leaks = [c for c in self._checks() if c["name"].endswith("duplicates")]
-            matches = [match for check in leaks for match in check["evidence"]["matches"]]
-            flagged = {"probeaudit": [Path(match["name"]).name for match in matches]}
-            for tool in ("imagededup", "cleanvision") if self.peers else ():
-                self._peer(tool, folder)
-                flagged |= json.loads(self.out.read_text())
             copies, clean = (len(list(folder.glob(f"test/{kind}-*"))) for kind in ("copy", "clean"))
             row = {"Set": name, "Copies / clean": f"{copies} / {clean}"}
+            flagged = {"probeaudit": _names(self.run.audit(folder).matches(), folder)}
+            for tool in self._peers("imagededup", "cleanvision"):
+                flagged |= self.run.peer(tool, folder).output
             for tool, files in flagged.items():
-                found = sum(file.startswith("copy") for file in files)
+                found = sum(file.startswith("test/copy") for file in files)
                 row[tool] = f"{found / copies:.1%} / {(len(files) - found) / clean:.1%}"
             yield row
 
-    def speed(self) -> Iterator[dict[str, Any]]:
+    def edits(self) -> Rows:
+        """Edited copies planted among the photographs in --data, at three sizes."""
+        builders = {
+            f"{side} px": partial(samples.plant_edits, self.given.data, side)
+            for side in (320, 64, 32)
+        }
+        table: dict[str, dict[str, str]] = {}
+        for size, folder in self._folders(builders):
+            planted = Counter(_kind(file.name) for file in folder.glob("test/*"))
+            found = Counter(map(_kind, _names(self.run.audit(folder).matches(), folder / "test")))
+            for kind in [*samples.EDITS, "Clean pictures flagged"]:
+                table.setdefault(kind, {"Edit": kind})[size] = f"{found[kind] / planted[kind]:.0%}"
+            table[kind][size] = f"{found[kind]} of {planted[kind]}"
+        yield from table.values()
+
+    def known(self) -> Rows:
+        """The copies listed in --pairs, in a --data folder that holds train/ and test/ by class."""
+        folder = self.given.data.absolute()
+        with self.given.pairs.open(newline="") as file:
+            rows = csv.DictReader(file)
+            known = {row["test"] for row in rows if row.get("judgment", "same").startswith("same")}
+        ours = self.run.audit(folder)
+        leaks = ours.matches()
+        for name, matches in {
+            "probeaudit": leaks,
+            "probeaudit, with lookalikes": leaks + ours.matches("lookalikes"),
+        }.items():
+            files = _names(matches, folder)
+            across = sum(
+                Path(m["name"]).parent.name != Path(m["match_name"]).parent.name for m in matches
+            )
+            yield _known_row(name, files, known, ours) | {"Across classes": across}
+        for tool in self._peers("imagededup_cnn"):
+            theirs = self.run.peer(tool, folder)
+            yield from (_known_row(n, set(f), known, theirs) for n, f in theirs.output.items())
+        yield {"Method": "probeaudit, 1% new files", "Time": f"{self._again(folder):.1f} s"}
+
+    def speed(self) -> Rows:
         builders = {
             "The paper's frames": samples.paper_frames,
-            "JPEG photographs": partial(samples.crops, self.share, 10_000, (500, 375), 0),
+            "Megapixel photographs": partial(samples.crops, self.share, 3000, (1152, 864), 0),
         }
         for name, folder in self._folders(builders):
-            ours = self._ours("audit", folder / "train", folder / "test")
-            leaked = self._checks()[0]["leaked"]
-            row = {"Set": name, "Exact leaks": leaked, "probeaudit": f"{ours.seconds:.2f} s"}
-            for tool in ("imagededup_hashing", "cleanvision") if self.peers else ():
-                seconds = self._peer(tool, folder).seconds
+            ours = self.run.audit(folder)
+            leaking = ours.output["sets"][-1]["leaking_rows"]
+            row = {"Set": name, "Leaking rows": leaking, "probeaudit": f"{ours.seconds:.2f} s"}
+            for tool in self._peers("imagededup_hashing", "cleanvision"):
+                seconds = self.run.peer(tool, folder).seconds
                 row[tool.replace("_", ", ")] = f"{seconds:.1f} s ({seconds / ours.seconds:.1f}x)"
-            yield row
+            yield row | {"1% new files": f"{self._again(folder):.2f} s"}
 
-    def scale(self) -> Iterator[dict[str, Any]]:
+    def scale(self) -> Rows:
         builders: dict[str, samples.Builder] = {}
-        for n in (25_000, 100_000):
-            builders[f"{n:,} JPEG files, 1% copies"] = partial(
-                samples.crops, self.share, n, (160, 120), n // 100
-            )
-            builders[f"{n:,} identical frames"] = partial(samples.one_scene, self.share, n, 0)
-            builders[f"{n:,} noisy frames of one scene"] = partial(
-                samples.one_scene, self.share, n, 4
-            )
-        for n in (250_000, 1_000_000):
+        for n in (50_000, 500_000):
+            builders[f"{n:,} JPEG files of 32 px"] = partial(samples.small_pictures, n)
+        for n in (10_000, 100_000):
+            builders[f"{n:,} frames of one scene"] = partial(samples.one_scene, self.share, n)
+        for n in (100_000, 1_000_000):
             builders[f"{n:,} CSV rows"] = partial(samples.keyed_table, n)
-        for name, folder in self._folders(dict(sorted(builders.items(), key=_by_kind))):
-            data: list[Any] = [folder / "train", folder / "test"]
-            if (folder / "train.npy").exists():
-                data = [path.with_suffix(".npy") for path in data]
-            elif (folder / "table.csv").exists():
-                data = [folder / "table.csv", "--split=split", "--key=state"]
-                data += ["--group=episode", "--group=patient"]
-            run = self._ours("audit", *data)
-            exact, near = (check["leaked"] for check in self._checks()[:2])
+        for name, folder in self._folders(builders):
+            if (folder / "table.csv").exists():
+                columns = "--split=split", "--key=state", "--group=episode", "--group=patient"
+                run = self.run.audit(folder / "table.csv", *columns)
+                total = run.output["sets"][-1]["rows"]
+                is_copy = [row % 10 == 0 for row in range(total)]
+            elif (folder / "train.npy").exists():
+                run = self.run.audit(folder / "train.npy", folder / "test.npy")
+                is_copy = [row % 20 == 0 for row in range(run.output["sets"][-1]["rows"])]
+            else:
+                run = self.run.audit(folder)
+                is_copy = [f.name.startswith("copy") for f in sorted(folder.glob("test/*"))]
+            leaks = (check for check in run.output["checks"] if check["kind"] == "leak")
+            rows = {row for check in leaks for row in check["evidence"].get("rows", ())}
+            found = sum(is_copy[row] for row in rows)
             yield {
                 "Input": name,
-                "Exact / near leaks": f"{exact:,} / {near:,}",
+                "Copies found": f"{found / sum(is_copy):.1%} of {sum(is_copy):,}",
+                "Clean rows flagged": len(rows) - found,
                 "Time": f"{run.seconds:.1f} s",
                 "Peak memory": f"{run.megabytes:,.0f} MB",
             }
 
+    def _again(self, folder: Path) -> float:
+        """Return the time of a second audit, in which 1% of the files are new.
+
+        The data is left alone: both audits read a manifest, and the new files are in our folder.
+        """
+        files = sorted(f for side in ("train", "test") for f in (folder / side).rglob("*.*"))
+        rows = [(file, file.relative_to(folder).parts[0]) for file in files]
+        (self.root / "new").mkdir(exist_ok=True)
+        for cached in (False, True):
+            with (self.root / "files.csv").open("w", newline="") as manifest:
+                csv.writer(manifest).writerows([("image", "split"), *rows])
+            run = self.run.audit(manifest.name, "--split=split", "--image=image", cached=cached)
+            for number, (file, side) in enumerate(rows[: len(files) : 100]):
+                new = self.root / "new" / f"n{number}x{file.suffix}"
+                ImageOps.invert(Image.open(file).convert("RGB")).save(new)
+                rows.append((new, side))
+        return run.seconds
+
+    def _peers(self, *tools: str) -> tuple[str, ...]:
+        return tools if self.given.peers else ()
+
     def _folders(self, builders: dict[str, Any]) -> Iterator[tuple[str, Path]]:
         for name, build in builders.items():
-            if self.only in name:
-                # In a process of its own: a child's peak memory starts from its parent's.
-                with ProcessPoolExecutor(1) as pool:
+            if self.given.only in name:
+                with ProcessPoolExecutor(1) as pool:  # So that its memory is given back.
                     slug = "".join(c if c.isalnum() else "-" for c in name)
                     folder = pool.submit(samples.built, self.root, slug, build).result()
-                if not self.build_only:
+                if not self.given.build_only:
                     yield name, folder
 
-    def _ours(self, *arguments: Any) -> Run:
-        return self._measure([PROBEAUDIT, *arguments, "--json", self.out], allowed=(0, 1))
 
-    def _peer(self, tool: str, folder: Path) -> Run:
-        return self._measure([self.peers, PEERS, tool, folder, self.out], allowed=(0,))
-
-    def _checks(self) -> list[dict[str, Any]]:
-        return json.loads(self.out.read_text())["checks"]
-
-    def _measure(self, command: Sequence[Any], allowed: Sequence[int]) -> Run:
-        """The median time and the highest peak memory of the whole process."""
-        runs = []
-        log = self.root / "log.txt"
-        for _ in range(self.repeats):
-            self.out.unlink(missing_ok=True)
-            with log.open("w") as file:
-                start = time.perf_counter()
-                process = subprocess.Popen(command, stdout=file, stderr=file)
-                _, status, usage = os.wait4(process.pid, 0)
-            runs.append(Run(time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6))
-            if os.waitstatus_to_exitcode(status) not in allowed:
-                raise SystemExit(f"{command} failed:\n{log.read_text()[-2000:]}")
-        return Run(statistics.median(r.seconds for r in runs), max(r.megabytes for r in runs))
+def _names(matches: list[dict[str, Any]], folder: Path) -> set[str]:
+    return {str(Path(match["name"]).relative_to(folder)) for match in matches}
 
 
-def _by_kind(entry: tuple[str, Any]) -> str:
-    return entry[0].partition(" ")[2].lower()
+def _kind(name: str) -> str:
+    kind, number, *_ = name.split("-")
+    return list(samples.EDITS)[int(number)] if kind == "copy" else "Clean pictures flagged"
+
+
+def _known_row(name: str, files: set[str], known: set[str], run: Run) -> dict[str, Any]:
+    found = f"{len(files & known)} of {len(known)}"
+    return {"Method": name, "Known": found, "Flagged": len(files), "Time": f"{run.seconds:.1f} s"}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=["accuracy", "speed", "scale"])
+    parser.add_argument("part", choices=["near", "edits", "known", "speed", "scale"])
     parser.add_argument("--work", type=Path, required=True, help="a folder for the samples")
-    parser.add_argument("--peers", help="a Python that has imagededup and cleanvision")
+    parser.add_argument("--peers", help="a Python that has imagededup, cleanvision and timm")
+    parser.add_argument("--data", type=Path, help="the pictures, for `edits` and `known`")
+    parser.add_argument("--pairs", type=Path, help="a CSV whose column `test` lists known copies")
     parser.add_argument("--share", type=Path, default=Path("/usr/share"), help="has the wallpapers")
     parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--only", default="", help="run the rows whose name contains this")

@@ -7,8 +7,9 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
+import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 
 Builder = Callable[[Path], None]
 
@@ -117,6 +118,85 @@ def plant_copies(pictures: Callable[[], Sequence[Image.Image]], folder: Path) ->
             _save(COPIES[kind](image), folder / "test" / f"copy-{turn}-{kind}")
 
 
+def _cropped(image: Image.Image, share: float) -> Image.Image:
+    left, top = (
+        round(side * (1 - share) * at) for side, at in zip(image.size, (0.3, 0.8), strict=True)
+    )
+    return image.crop(
+        (left, top, left + round(image.width * share), top + round(image.height * share))
+    )
+
+
+def _affine(image: Image.Image, shear: float, shift: float) -> Image.Image:
+    matrix = 1, shear, (shift - shear / 2) * image.width, 0, 1, -shift * image.height
+    return image.transform(image.size, Image.Transform.AFFINE, matrix, Image.Resampling.BILINEAR)
+
+
+def _watermarked(image: Image.Image) -> Image.Image:
+    image, font = image.copy(), ImageFont.load_default(max(5, image.width // 8))
+    ImageDraw.Draw(image, "RGBA").text(
+        (image.width / 10, image.height * 0.7), "SAMPLE", "#fffa", font
+    )
+    return image
+
+
+EDITS: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "Crop to 85%": partial(_cropped, share=0.85),
+    "Crop to 70%, resized back": lambda image: _cropped(image, 0.7).resize(image.size),
+    "Crop to 50%, resized back": lambda image: _cropped(image, 0.5).resize(image.size),
+    "Shift by 8%": partial(_affine, shear=0, shift=0.08),
+    "Mirror": ImageOps.mirror,
+    "Turn by 10°": lambda image: image.rotate(10, Image.Resampling.BILINEAR),
+    "Turn by 130°": lambda image: image.rotate(130, Image.Resampling.BILINEAR),
+    "Shear by 0.15": partial(_affine, shear=0.15, shift=0),
+    "Letterbox": lambda image: ImageOps.pad(image, (image.width, image.height * 3 // 2)),
+    "Contrast of 0.6": lambda image: ImageEnhance.Contrast(image).enhance(0.6),
+    "Channels swapped": lambda image: Image.merge("RGB", image.split()[::-1]),
+    "Grey": ImageOps.grayscale,
+    "Watermark": _watermarked,
+    "Mirror, turn, crop and darken": lambda image: ImageEnhance.Brightness(
+        _cropped(ImageOps.mirror(image).rotate(8, Image.Resampling.BILINEAR), 0.85)
+    ).enhance(0.7),
+}
+
+
+def plant_edits(source: Path, side: int, folder: Path) -> None:
+    """Three in four of a folder's pictures train, at `side` px at most, and have an edited copy."""
+    files = sorted(p for p in source.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg", ".png"))
+    edits = list(EDITS.values())
+    for number, file in enumerate(files[:: len(files) // 1000 or 1]):
+        image = Image.open(file).convert("RGB")
+        image.thumbnail((side * 4 // 3,) * 2)
+        image = image if side > 100 else ImageOps.fit(image, (side, side))
+        if number % 4 == 3:
+            image.save(folder / "test" / f"clean-{number}.jpg", quality=85)
+        else:
+            image.save(folder / "train" / f"{number}.jpg", quality=92)
+            kind = number // 4 % len(edits)
+            edits[kind](image).save(folder / "test" / f"copy-{kind}-{number}.jpg", quality=85)
+
+
+def small_pictures(count: int, folder: Path) -> None:
+    """JPEG files of 32 x 32 with random detail at every scale. One test file in 20 is a copy."""
+    generator = np.random.default_rng(4)
+    edits = [
+        EDITS[name] for name in ("Crop to 85%", "Mirror", "Turn by 10°", "Shear by 0.15", "Grey")
+    ]
+    for number in range(count * 4 // 5 + count * 19 // 100):
+        values = np.full((32, 32, 3), 128, np.float32)
+        for cells in (3, 6, 12, 24):
+            noise = generator.standard_normal((cells, cells, 4), np.float32)
+            noise = cv2.resize(noise[..., :1] + 0.4 * noise[..., 1:], (32, 32), interpolation=2)
+            values += noise * 60 / cells**0.6
+        image = Image.fromarray(values.clip(0, 255).astype(np.uint8))
+        name = f"train/{number}.jpg" if number < count * 4 // 5 else f"test/clean-{number}.jpg"
+        image.save(folder / name, quality=90)
+        if name.startswith("train") and number % 80 == 0:
+            edits[number // 80 % len(edits)](image).save(
+                folder / f"test/copy-{number}.jpg", quality=90
+            )
+
+
 def paper_frames(folder: Path) -> None:
     """The main and the external rollouts, a PNG file for each timestep."""
     from probeaudit.scenarios import PAPER
@@ -153,14 +233,23 @@ def crops(share: Path, count: int, size: tuple[int, int], copies: int, folder: P
         _save(Image.open(train[original]), replaced)
 
 
-def one_scene(share: Path, count: int, noise: int, folder: Path) -> None:
-    """`count` frames of one scene as .npy files: identical, or each with its own sensor noise."""
+def one_scene(share: Path, count: int, folder: Path) -> None:
+    """Frames of one scene as .npy files, in which only three small things move.
+
+    One test frame in 20 is a training frame that was saved as a JPEG: the first of each 20.
+    """
     scene = np.asarray(next(islice(photographs(share), 1, None)).resize((64, 64))) // 2 + 32
     generator = np.random.default_rng(3)
-    for side, rows in (("train", count * 4 // 5), ("test", count // 5)):
-        frames = generator.integers(0, noise + 1, (rows, *scene.shape), np.uint8)
-        frames += scene
-        np.save(folder / f"{side}.npy", frames)
+    places = generator.choice(10**6, count, replace=False)
+    frames = np.repeat(scene[None], count, axis=0)
+    for frame, *cells in zip(frames, *np.unravel_index(places, (10,) * 6), strict=True):
+        for channel, (top, left) in enumerate(np.reshape(cells, (3, 2)) * 6 + 2):
+            frame[top : top + 6, left : left + 6, channel] = 255
+    train, test = np.split(frames, [count * 4 // 5])
+    for row in range(0, len(test), 20):
+        test[row] = Image.open(io.BytesIO(_encoded(Image.fromarray(train[row]), "JPEG")))
+    np.save(folder / "train.npy", train)
+    np.save(folder / "test.npy", test)
 
 
 def keyed_table(rows: int, folder: Path) -> None:

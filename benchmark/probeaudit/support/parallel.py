@@ -1,11 +1,14 @@
 """Running batches of picture work through joblib."""
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import numpy as np
 from joblib import Parallel, delayed
 from joblib.parallel import get_active_backend
+from threadpoolctl import ThreadpoolController
 
 from probeaudit.support.progress import progress_bar
 
@@ -40,10 +43,20 @@ def map_batches(
         batch_size=1,
         return_as="generator" if backend.supports_return_generator else "list",
     )
-    with progress_bar(title, len(items), "image") as progress:
+    with one_blas_thread(), progress_bar(title, len(items), "image") as progress:
         for results in run(tasks):
             progress.update(len(results))
             yield from results
+
+
+def one_blas_thread() -> AbstractContextManager:
+    """Hold BLAS to one thread. On small matrices its threads only spin, badly so on a busy host."""
+    return _controller().limit(limits=1, user_api="blas")
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _run(work: Callable[..., list[Any]], *arguments: Any) -> list[Any]:

@@ -152,7 +152,7 @@ class _Pair:
 
 
 def _best_shift(ours: NDArray, theirs: NDArray, matrix: NDArray) -> NDArray:
-    """Return `matrix` with the shift that fits best, since ECC only follows one of a pixel or two."""
+    """Return `matrix` with the shift that fits best: ECC follows only a pixel or two."""
     reach = min(ours.shape) // 5
     middle = ours[reach:-reach, reach:-reach] if reach else ours
     moved = cv2.warpAffine(theirs, matrix, ours.shape[::-1], None, cv2.WARP_INVERSE_MAP | 1)

@@ -22,6 +22,11 @@ AGREEMENT = np.dtype(
 """A row of a table of agreements."""
 
 
+def unrelated(shape: tuple[int, ...]) -> NDArray:
+    """Return a table of agreements in which no pair agrees."""
+    return np.full(shape, np.array(alignment.UNRELATED, AGREEMENT))
+
+
 class Comparer:
     """Compares pairs of views, given as two arrays, and returns a row of numbers for each pair."""
 
@@ -33,7 +38,9 @@ class Comparer:
         """Return the share of the allowance for compression and resizing that each pair uses."""
         ours, theirs = (self._found.first_views[self._found.owners[v]] for v in (ours, theirs))
         sides = np.minimum(*(self._found.views["size"][v].max(axis=1) for v in (ours, theirs)))
-        return self._run(_near_batch, self._picture, ours, theirs, sides)
+        rendered = np.minimum(*(self._found.views["rendered"][v] for v in (ours, theirs)))
+        kinds = np.column_stack([sides >= near_comparison.LARGE_SIDE, rendered >= 0.9])
+        return self._run(_near_batch, self._picture, ours, theirs, kinds)
 
     def keypoints(self, ours: Codes, theirs: Codes, mirrored: NDArray) -> NDArray:
         """Return the warp that each pair's keypoints agree on, or NaN."""
@@ -93,13 +100,11 @@ def _fetched(jobs: Sequence[tuple]) -> zip:
 
 
 def _near_batch(jobs: Sequence[tuple]) -> list[float]:
-    def used(contents: tuple, smaller_side: float) -> float:
-        # Only a small copy keeps the marks of its resampler, which are made again from all pixels.
-        side = near_comparison.WORKING_SIDE if smaller_side >= near_comparison.LARGE_SIDE else None
-        one, other = (decode(content, side) for content in contents)
-        return near_comparison.allowance_used(one, other, large=side is not None)
+    def used(contents: tuple, large: bool, rendered: bool) -> float:
+        one, other = (decode(c, near_comparison.WORKING_SIDE if large else None) for c in contents)
+        return near_comparison.allowance_used(one, other, large=large, rendered=rendered)
 
-    return [used(pair, job[2]) for pair, job in zip(_fetched(jobs), jobs, strict=True)]
+    return [used(pair, *map(bool, job[2])) for pair, job in zip(_fetched(jobs), jobs, strict=True)]
 
 
 def _keypoint_batch(jobs: Sequence[tuple]) -> list[NDArray]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 SURE, PROBABLE = 0.8, 0.6
+_UNSURE = (SURE + PROBABLE) / 2
 NEAR_RIVALS, FAR_RIVALS = 4, 2
 UNRELATED = 0.4
 """No rival counts as worse than this, so a sure copy's mismatch is at most a fifth of it."""
@@ -20,7 +21,7 @@ _RICH_DETAIL = 150
 _COPY, _CLOSE_COPY = (1 - SURE) * UNRELATED, 0.025
 _MOVED, _NUDGED = 0.05, 0.02
 # Leaving a region out forgives a lot, so what remains must agree this many times better.
-_OVERLAY_PENALTY = 2
+_ONE_REGION_PENALTY, _REGIONS_PENALTY = 2, 3.5
 _SAME_SCENE, _LOOSE = 0.15, 0.25
 
 
@@ -36,7 +37,8 @@ def is_overlaid(pairs: NDArray | np.void) -> NDArray[np.bool_]:
 
 def own_mismatch(pairs: NDArray) -> NDArray:
     """Return the mismatch that each pair is judged by."""
-    return np.where(pairs["differing"] > 0, _OVERLAY_PENALTY * pairs["rest"], pairs["whole"])
+    penalty = np.where(pairs["regions"] > 1, _REGIONS_PENALTY, _ONE_REGION_PENALTY)
+    return np.where(pairs["differing"] > 0, penalty * pairs["rest"], pairs["whole"])
 
 
 def highest_confidence(pairs: NDArray) -> NDArray:
@@ -48,7 +50,7 @@ def highest_confidence(pairs: NDArray) -> NDArray:
         pairs["detail"] >= 3 * _RICH_DETAIL, np.maximum(confidence, loose), confidence
     )
     moving = (pairs["differing"] > 0) & ~is_overlaid(pairs)
-    return np.where(moving, np.minimum(confidence, (SURE + PROBABLE) / 2), confidence)
+    return np.where(moving, np.minimum(confidence, _UNSURE), confidence)
 
 
 def needs_no_rivals(pairs: NDArray) -> NDArray[np.bool_]:
@@ -80,6 +82,15 @@ def confidence(pairs: NDArray, near: NDArray, far: NDArray) -> NDArray:
     # A close match in which nothing differs deserves a look, however many rivals it has.
     against_rivals[~differs & (highest >= SURE) & (against_rivals < PROBABLE)] = PROBABLE
     return np.minimum(highest, against_rivals)
+
+
+def in_a_scene(scores: NDArray, others: NDArray) -> NDArray:
+    """Lower the confidence in overlays whose original has `others` that differ from it in part.
+
+    One such picture may be a second overlay. More show a fixed scene in which things move.
+    """
+    witnesses = ((others["rest"] < _SAME_SCENE) & ~_is_copy(others, 2 * _CLOSE_COPY)).sum(axis=1)
+    return np.minimum(scores, np.select([witnesses > 1, witnesses == 1], [0, _UNSURE], 1))
 
 
 def _is_copy(pairs: NDArray, mismatch: float) -> NDArray[np.bool_]:

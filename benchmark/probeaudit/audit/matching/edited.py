@@ -1,15 +1,17 @@
 """The search for edited copies: propose originals, align each, and weigh it against its rivals."""
 
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from probeaudit.audit.matching import confidence, proposals
-from probeaudit.audit.matching.comparing import AGREEMENT, Comparer
+from probeaudit.audit.matching.alignment import UNRELATED
+from probeaudit.audit.matching.comparing import Comparer, unrelated
 from probeaudit.audit.matching.descriptors import Descriptors
 from probeaudit.audit.matching.edits import Geometry, describe_edit
-from probeaudit.audit.matching.neighbours import in_blocks
+from probeaudit.audit.matching.neighbours import in_blocks, nearest
 from probeaudit.audit.matching.search import Accepted, Match, confirm, ranks
 from probeaudit.audit.matching.voting import vote
 from probeaudit.data.values import Codes
@@ -19,6 +21,7 @@ _UPRIGHT = 6
 _NEAR, _NEARER = 0.6, 0.87
 _TURNED_CORRELATION = 0.8
 _ROUGHLY_ALIKE = 0.35
+_SAME_LAYOUT = 0.9
 _FAR_RANK = 24
 _FEWEST_FOR_FAR = 8
 # A query is given up after this many good alignments that rivals explain.
@@ -74,6 +77,7 @@ class _Run:
         self, found: Descriptors, comparer: Comparer, queries: Codes, references: Codes
     ) -> None:
         self._found, self._comparer, self._queries = found, comparer, queries
+        self._references = references
         self._neighbours = near = proposals.upright_neighbours(found, queries, references)
         self._counts = np.isfinite(near.distances).sum(axis=1)
         # By its neighbours too, so that one photograph of a brick wall is not taken for a game.
@@ -84,7 +88,7 @@ class _Run:
         order = np.lexsort((merged.priority, merged.asked))
         self._candidates = _Candidates(*(each[order] for each in merged))
         self.ours, self.theirs = queries[self._candidates.asked], self._candidates.theirs
-        self.agreements = np.zeros(len(order), AGREEMENT)
+        self.agreements = unrelated(order.shape)
         self.confidence = np.zeros(len(order))
         self._explained = np.zeros(len(queries), int)
 
@@ -112,6 +116,9 @@ class _Run:
         scores[~self._may_be_edits(at, found["warp"]) | (rendered & (found["differing"] > 0))] = 0
         doubtful = (scores >= confidence.PROBABLE) & (rendered | ~confidence.needs_no_rivals(found))
         scores[doubtful] = confidence.confidence(found[doubtful], *self._rivals(at[doubtful]))
+        overlaid = (scores >= confidence.PROBABLE) & (found["differing"] > 0)
+        if overlaid.any():
+            scores[overlaid] = confidence.in_a_scene(scores[overlaid], self._scene(at[overlaid]))
         scores[rendered & (scores < confidence.SURE)] = 0  # Such a world is all lookalikes.
         self.confidence[at] = scores
         self._explained[asked[at[(found["rest"] < 0.15) & (scores < confidence.PROBABLE)]]] += 1
@@ -143,8 +150,7 @@ class _Run:
         far = np.minimum(counts, _FAR_RANK) - 1 - np.arange(confidence.FAR_RIVALS)
         far[counts[:, 0] < _FEWEST_FOR_FAR] = proposals.NEIGHBOURS
         places = np.hstack([np.tile(np.arange(confidence.NEAR_RIVALS), (len(at), 1)), far])
-        table = np.zeros(places.shape, AGREEMENT)
-        table["whole"] = table["rest"] = 1
+        table = unrelated(places.shape)
         rows, slots = np.nonzero(places < counts)
         columns = others[rows, places[rows, slots]]
         theirs = near.views[asked[rows], columns]
@@ -155,6 +161,23 @@ class _Run:
         ours = self._queries[asked[rows[alike]]]
         table[rows[alike], slots[alike]] = self._comparer.fine(ours, theirs[alike], warps[alike])
         return table[:, : confidence.NEAR_RIVALS], table[:, confidence.NEAR_RIVALS :]
+
+    def _scene(self, at: Codes) -> NDArray:
+        """Return the agreement of these candidates' originals with the pictures laid out alike."""
+        originals, owners = self.theirs[at], self._found.owners
+        points = proposals.layouts(self._found, originals)
+        places, distances = nearest(points, self._layouts, confidence.NEAR_RIVALS + 2)
+        others = self._references[places]
+        wanted = (owners[others] != owners[originals, None]) & (distances < _SAME_LAYOUT)
+        rows, columns = np.nonzero(wanted & (owners[others] != owners[self.ours[at], None]))
+        table = unrelated(others.shape)
+        warps = np.tile(UNRELATED.warp, (len(rows), 1))
+        table[rows, columns] = self._comparer.fine(originals[rows], others[rows, columns], warps)
+        return table
+
+    @cached_property
+    def _layouts(self) -> NDArray:
+        return in_blocks(partial(proposals.layouts, self._found), self._references)
 
     def _upright_warps(self, asked: Codes, columns: Codes) -> NDArray:
         boxes, near = self._found.views["box"], self._neighbours

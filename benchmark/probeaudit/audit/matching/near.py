@@ -25,8 +25,9 @@ SMALL_SIDE = 160
 # Resampling noise can put a lookalike ahead of the original, but not by more than this factor.
 _OVERTAKEN = 1.25
 # A picture with fewer keypoints is simple enough to have honest twins, as a handwritten 1 has. Its
-# copy must be this much nearer than its `_RIVAL`th neighbour, or within rounding and mild noise.
-_SIMPLE, _RIVAL, _STANDS_OUT, _NOISE_RMS = 70, 12, 0.33, 2.5
+# copy must be within mild noise, or nearer than all but one honest neighbour in this many.
+_SIMPLE, _NOISE_RMS, _HONEST_ODDS = 70, 2.0, 20_000
+_MAX_SHARE = 0.4
 _DIMENSIONS = 96
 _UNPROJECTED_PAIRS = 1_000_000
 
@@ -64,12 +65,10 @@ class NearSearch:
         reach = slack * THUMBNAIL_RMS * level
 
         simple = np.flatnonzero(found.views["keypoints"][queries] < _SIMPLE)
-        if least.shape[1] > 2:
-            rival = min(_RIVAL, least.shape[1] - 1)
-            at = candidates[simple, rival : rival + 1]
-            far = true_distances(self._thumbnails, queries[simple], at, at >= 0)[0]
+        if least.shape[1] >= CANDIDATES // 2:
             noise = _NOISE_RMS * level * contrast[simple].clip(0.4)
-            reach[simple] = np.minimum(reach[simple], np.maximum(_STANDS_OUT * far, noise))
+            unusual = self._unusually_near(queries[simple], candidates[simple], least[simple])
+            reach[simple] = np.minimum(reach[simple], np.maximum(unusual, noise))
 
         # The nearest few set a bound, which spares measuring most of the others.
         wanted = least <= reach
@@ -86,6 +85,20 @@ class NearSearch:
         order = distances.argsort(axis=1, kind="stable")[:, :CLOSE_LOOKS]
         rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, order, axis=1)))
         return queries[rows], candidates[rows, order[rows, columns]]
+
+    def _unusually_near(self, queries: Codes, candidates: Codes, least: NDArray) -> NDArray:
+        """Return a distance within which each query is very unlikely to have an honest neighbour.
+
+        Neighbours grow in number as the distance to the power of the data's dimension around the
+        query, which their own distances reveal. The nearest few are left out: they may be copies.
+        """
+        spacing = np.log(np.sort(least, axis=1)[:, :-1].clip(1e-3, 1e9))
+        rank, skipped = spacing.shape[1], spacing.shape[1] // 8
+        ranks = np.log(np.arange(skipped + 1, rank + 1) / rank)
+        inverse_dimension = (spacing[:, skipped:] - spacing[:, -1:]).sum(axis=1) / ranks.sum()
+        share = np.minimum(_MAX_SHARE, (1 / (_HONEST_ODDS * rank)) ** inverse_dimension)
+        far = candidates[:, rank - 1 : rank]
+        return share[:, None] * true_distances(self._thumbnails, queries, far, far >= 0)[0]
 
     def _neighbours(self, queries: Codes, references: Codes) -> tuple[Codes, NDArray]:
         """Return each query's nearest references, and lower bounds of their distances.

@@ -36,14 +36,29 @@ _SHADING_LEVELS = 0.7
 _SHADING_SHARE = 0.03
 # No other resampler or palette brings a pair back from this much of the allowance.
 _HOPELESS = 12
+_MAX_BANDING = 8
 _NEIGHBOURHOOD = np.ones((11, 11), np.uint8)
 _TO_YCRCB = np.array([[0.299, 0.587, 0.114], [0.5, -0.419, -0.081], [-0.169, -0.331, 0.5]])
 
 
-def allowance_used(one: NDArray, other: NDArray, *, large: bool = False) -> float:
-    """Return how much of the allowance two decoded pictures use. A near copy uses at most 1."""
+def allowance_used(one: NDArray, other: NDArray, *, large: bool, rendered: bool) -> float:
+    """Return how much of the allowance two decoded pictures use. A near copy uses at most 1.
+
+    `large` pictures show no resampler's marks at the working size. `rendered` ones have few
+    colours by nature, and not because they were reduced to a palette.
+    """
+
+    def used(first: NDArray, second: NDArray) -> float:
+        small, big = sorted((first, second), key=lambda pixels: pixels.shape[0] * pixels.shape[1])
+        least = np.inf
+        for version in [big] if large else _versions(big, *small.shape[:2]):
+            least = min(least, _used(version, small))
+            if least <= 1 or least > _HOPELESS:
+                return least
+        banding = 0 if rendered else max(_banding(small, big), _banding(big, small))
+        return _used(big, small, min(1 + banding / 2.5, _MAX_BANDING)) if banding else least
+
     ours, theirs = views(one), views(other)
-    used = _used if large else _least_used
     if len(ours) == len(theirs):  # Translucent pictures must look alike on white and on black.
         return max(map(used, ours[:2], theirs[:2]))
     # A view that is one flat colour would match any blank picture.
@@ -51,17 +66,7 @@ def allowance_used(one: NDArray, other: NDArray, *, large: bool = False) -> floa
     return min((used(*pair) for pair in pairs), default=np.inf)
 
 
-def _least_used(one: NDArray, other: NDArray) -> float:
-    small, large = sorted((one, other), key=lambda pixels: pixels.shape[0] * pixels.shape[1])
-    least = np.inf
-    for version in _versions(large, *small.shape[:2]):
-        least = min(least, _used(version, small))
-        if least <= 1 or least > _HOPELESS:
-            return least
-    return min([least, *(_used(*pair) for pair in _on_one_palette(large, small))])
-
-
-def _used(one: NDArray, other: NDArray) -> float:
+def _used(one: NDArray, other: NDArray, leniency: float = 1) -> float:
     height, width = np.minimum(one.shape[:2], other.shape[:2])
     shrink = max(1, max(height, width) / WORKING_SIDE)
     size = (max(1, round(width / shrink)), max(1, round(height / shrink)))
@@ -71,7 +76,7 @@ def _used(one: NDArray, other: NDArray) -> float:
     if deep:
         level = min(1, max(np.ptp(first[0]), 1e-3) / 128)
     else:
-        level = float(np.clip(first[0].max() / 64, 0.5, 1))
+        level = leniency * float(np.clip(first[0].max() / 64, 0.5, 1))
     used = 0.0
     contrasts = []
     for is_colour, a, b in zip((False, True, True), first, second, strict=True):
@@ -105,20 +110,18 @@ def _versions(large: NDArray, height: int, width: int) -> Iterator[NDArray]:
         yield large[np.ix_(rows, columns)]
 
 
-def _on_one_palette(one: NDArray, other: NDArray) -> Iterator[tuple[NDArray, NDArray]]:
-    """Yield the pair with one picture reduced to the other's colours, if it has at most 256."""
-    if one.shape != other.shape or one.dtype != np.uint8 or other.dtype != np.uint8:
-        return
-    images = Image.fromarray(one), Image.fromarray(other)
-    colours = [image.getcolors(256) for image in images]
-    for full, reduced in ((0, 1), (1, 0)):
-        # A picture of a few colours is a drawing, and nearly anything would reduce to it.
-        if colours[full] is None and len(colours[reduced] or ()) >= 16:
-            palette = Image.new("P", (1, 1))
-            palette.putpalette(np.ravel([colour for _, colour in colours[reduced] or ()]).tolist())
-            for dither in (Image.Dither.NONE, Image.Dither.FLOYDSTEINBERG):
-                version = images[full].quantize(palette=palette, dither=dither).convert("RGB")
-                yield np.asarray(version), (one, other)[reduced]
+def _banding(reduced: NDArray, full: NDArray) -> float:
+    """Return the error of giving `full` the colours of `reduced`, or 0 if those are no palette."""
+    if reduced.dtype != np.uint8 or full.dtype != np.uint8:
+        return 0
+    colours = np.array([colour for _, colour in Image.fromarray(reduced).getcolors(256) or ()])
+    image = Image.fromarray(full)
+    if len(colours) < 16 or not np.ptp(colours, axis=1).any() or image.getcolors(256):
+        return 0
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(colours.ravel().tolist())
+    nearest = image.quantize(palette=palette, dither=Image.Dither.NONE).convert("RGB")
+    return cv2.norm(np.asarray(nearest), full) / full.size**0.5
 
 
 def _pillow_nearest(length: int, wanted: int) -> NDArray:

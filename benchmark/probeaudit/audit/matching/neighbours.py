@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeaudit.data.values import Codes
+from probeaudit.support.parallel import one_blas_thread
 
 EXACT_PAIRS, EXACT_PAIRS_IF_SPREAD = 1_000_000_000, 100_000_000
 PROBED_CELLS = 40
@@ -26,6 +27,11 @@ class Projection(NamedTuple):
     @classmethod
     def fit(cls, vectors: NDArray, size: int) -> "Projection":
         """Return the first `size` principal components, from a seeded randomised range finder."""
+        with one_blas_thread():
+            return cls._fit(vectors, size)
+
+    @classmethod
+    def _fit(cls, vectors: NDArray, size: int) -> "Projection":
         vectors = vectors.astype(np.float32)
         centre = vectors.mean(axis=0)
         vectors -= centre

@@ -123,3 +123,10 @@ def turned_warps(found: Descriptors, queries: Codes, references: Codes) -> NDArr
     linear = linear * ours[:, None, :] / theirs[:, :, None]
     warps = np.dstack([linear, 0.5 - linear.sum(axis=2) / 2]).reshape(-1, 6)
     return np.hstack([scores[:, None], warps])
+
+
+def layouts(found: Descriptors, views: Codes) -> NDArray[np.float32]:
+    """Return the broad pattern of light and shade, which the frames of one scene share."""
+    luma = found.views["luma"][views].reshape(len(views), 8, 4, 8, 4)
+    coarse = luma.sum(axis=(2, 4), dtype=np.float32).reshape(len(views), -1)
+    return _unit(coarse - coarse.mean(axis=1, keepdims=True))
