@@ -14,7 +14,7 @@ class Matches(NamedTuple):
     rows: Codes
     partners: Codes
     causes: NDArray[np.object_]
-    details: NDArray[np.object_]
+    details: NDArray[Any]
 
     @classmethod
     def none(cls, rows: Codes) -> "Matches":

@@ -18,7 +18,8 @@ def _run(held_out: HeldOutSet, check: str) -> Check:
         return held_out.not_applicable(check, TOO_SMALL, finding=True)
     matches = held_out.finder.lookalikes(held_out.name, held_out.against)
     rows = np.flatnonzero(matches.found).tolist()
-    rows.sort(key=lambda row: -matches.details[row]["confidence"])
+    details = matches.details.tolist()
+    rows.sort(key=lambda row: -details[row]["confidence"])
     summary = f"{len(rows):,} more rows may be a copy of a row of {held_out.sources}"
     if rows:
         summary += ": look at them, the likeliest first"

@@ -113,7 +113,7 @@ class _Pair:
             if blur > 1:
                 found = _best_shift(ours, theirs, found)
             try:
-                score, found = cv2.findTransformECC(
+                score, found = cv2.findTransformECC(  # type: ignore[call-overload]
                     ours, theirs, found, cv2.MOTION_AFFINE, stop, None, 1
                 )
             except cv2.error:  # How it says that the correlation only falls.
@@ -138,9 +138,10 @@ class _Pair:
             return UNRELATED
         in_place = bool(np.abs(warp - np.eye(3)).max() < IN_PLACE)
 
-        def bands(one: NDArray, other: NDArray) -> list[NDArray]:
+        def bands(one: NDArray, other: NDArray) -> tuple[NDArray, NDArray]:
             other = moved(other, cv2.INTER_LINEAR, cv2.BORDER_REPLICATE)
-            return _bands([one, other], both, 0.9)
+            one, other = _bands([one, other], both, 0.9)
+            return one, other
 
         found = mismatch(*bands(query.grey, reference.grey), both, in_place=in_place)
         if found.rest > _RECOLOURED and query.colour is not None and reference.colour is not None:
@@ -168,7 +169,7 @@ def _resized(picture: Picture, size: NDArray) -> Picture:
         return picture
     method = cv2.INTER_AREA if size.prod() < picture.grey.size else cv2.INTER_LINEAR
     parts = (None if p is None else cv2.resize(p, wanted, interpolation=method) for p in picture)
-    return Picture(*parts)
+    return Picture._make(parts)
 
 
 def _to_pixels(shape: tuple[int, ...]) -> NDArray:

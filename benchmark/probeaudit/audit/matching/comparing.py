@@ -72,12 +72,12 @@ class Comparer:
         guesses: NDArray,
     ) -> NDArray:
         found, guesses = self._found, guesses.astype(np.float32)
-        names = [
+        sides = [
             part.view(np.uint8).reshape(len(ours), part.itemsize)
             for each in (ours, theirs)
             for part in (found.digests[found.owners[each]], found.views["view"][each])
         ]
-        names = np.hstack([*names, np.column_stack([guesses]).view(np.uint8)])
+        names = np.hstack([*sides, np.column_stack([guesses]).view(np.uint8)])
         keys = [cache_key(work.__name__.encode(), name.tobytes()) for name in names]
         self._known |= found.store.get([key for key in keys if key not in self._known])
         new = {key: at for at, key in enumerate(keys) if key not in self._known}
@@ -113,7 +113,7 @@ def _keypoint_batch(jobs: Sequence[tuple]) -> list[NDArray]:
 
 
 def _rough_batch(jobs: Sequence[tuple]) -> list[tuple]:
-    def pictures(*sides: tuple[NDArray, NDArray]) -> list[alignment.Picture]:
+    def compare(warp: NDArray, *sides: tuple[NDArray, NDArray]) -> alignment.Agreement:
         # Only in vivid pictures can a change of hue alter the brightness beyond recognition.
         is_vivid = all(
             cv2.meanStdDev(chroma)[1].max() > _VIVID * cv2.meanStdDev(luma)[1].item()
@@ -123,9 +123,10 @@ def _rough_batch(jobs: Sequence[tuple]) -> list[tuple]:
         if is_vivid:
             merged = (np.dstack([luma, cv2.resize(chroma, luma.shape)]) for luma, chroma in sides)
             planes = [cv2.cvtColor(each, cv2.COLOR_YCrCb2RGB) for each in merged]
-        return [alignment.Picture.of(each.astype(np.float32)) for each in planes]
+        ours, theirs = (alignment.Picture.of(each.astype(np.float32)) for each in planes)
+        return alignment.compare(ours, theirs, warp, rough=True)
 
-    return [_flat(alignment.compare(*pictures(a, b), warp, rough=True)) for a, b, warp in jobs]
+    return [_flat(compare(warp, a, b)) for a, b, warp in jobs]
 
 
 def _fine_batch(jobs: Sequence[tuple]) -> list[tuple]:

@@ -86,7 +86,7 @@ class _Run:
         parts = self._upright(), self._turned(references), self._voted(references)
         merged = _Candidates(*map(np.concatenate, zip(*parts, strict=True)))
         order = np.lexsort((merged.priority, merged.asked))
-        self._candidates = _Candidates(*(each[order] for each in merged))
+        self._candidates = _Candidates._make(each[order] for each in merged)
         self.ours, self.theirs = queries[self._candidates.asked], self._candidates.theirs
         self.agreements = unrelated(order.shape)
         self.confidence = np.zeros(len(order))
@@ -221,7 +221,7 @@ class _Run:
     def _voted(self, references: Codes) -> _Candidates:
         """Return pairs whose warp is yet to be fitted: it only says whether they are mirrored."""
         ours, theirs, mirrored = vote(self._found, self._queries[~self._rendered], references).T
-        asked = np.searchsorted(self._queries, ours)
+        asked: Codes = np.atleast_1d(np.searchsorted(self._queries, ours))
         return _Candidates(
             asked, theirs, np.outer(mirrored, np.ones(6)), np.ones(len(asked), bool), ranks(asked)
         )

@@ -66,7 +66,7 @@ def _pyramid(width: int, height: int) -> tuple[NDArray, NDArray, NDArray]:
     return table, np.repeat(np.arange(len(table)), table[:, 2]), allowed
 
 
-def find_keypoints(grey: NDArray[np.float32], content: NDArray | None) -> tuple[NDArray, float]:
+def find_keypoints(grey: NDArray, content: NDArray | None) -> tuple[NDArray, float]:
     """Return up to about 140 keypoints inside a picture's `content`, and the share that repeat."""
     shrink = min(max(grey.size**0.5, _LEAST_TOP_SIDE), _TOP_SIDE) / grey.size**0.5
     levels, level_of_row, allowed = _pyramid(*(round(n * shrink) for n in grey.shape[::-1]))
@@ -106,7 +106,7 @@ def find_keypoints(grey: NDArray[np.float32], content: NDArray | None) -> tuple[
 
     def patches(offsets: NDArray) -> NDArray:
         places = (centres.astype("c8")[:, None] + offsets).view("f4").reshape(len(x), -1, 2)
-        return cv2.remap(atlas, places, None, cv2.INTER_LINEAR)  # type: ignore[call-overload]
+        return cv2.remap(atlas, places, None, cv2.INTER_LINEAR)
 
     angles = np.angle((patches(_OFFSETS) @ _DIRECTION).view("c8"))
     waves = patches(_OFFSETS * np.exp(1j * angles)) @ _BASIS

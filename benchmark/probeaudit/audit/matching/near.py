@@ -1,5 +1,8 @@
 """The search for near copies: pictures that were only recompressed or resized."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -107,18 +110,16 @@ class NearSearch:
         the small differences between frames of one scene remain.
         """
         known = self._thumbnails(sample(references))
+        project: Callable[..., NDArray]
         if len(queries) * len(references) <= _UNPROJECTED_PAIRS and len(known) == len(references):
-            centre = known.mean(axis=0)
-            points = (
-                in_blocks(lambda block: self._thumbnails(block) - centre, queries),
-                known - centre,
-            )
+            project = partial(np.add, -known.mean(axis=0))
         else:
             project = Projection.fit(known, _DIMENSIONS)
-            points = tuple(
-                in_blocks(lambda b: project(self._thumbnails(b)), v) for v in (queries, references)
-            )
-        places, least = nearest(*points, CANDIDATES)
+        ours, theirs = (
+            in_blocks(lambda block: project(self._thumbnails(block)), views)
+            for views in (queries, references)
+        )
+        places, least = nearest(ours, theirs, CANDIDATES)
         return references[places], least
 
     def _thumbnails(self, views: Codes) -> NDArray:

@@ -96,7 +96,7 @@ def _inverted_file(references: NDArray, *, spread: bool) -> Any:
     width, root = references.shape[1], len(references) ** 0.5
     if spread:
         index = faiss.index_factory(width, f"IVF{int(root)},PQ{width // 2}x4fs,RFlat")
-        faiss.downcast_index(index).k_factor = 2
+        faiss.ParameterSpace().set_index_parameter(index, "k_factor_rf", 2)
     else:
         index = faiss.index_factory(width, f"IVF{int(min(5 * root, root**2 / 40))},Flat")
     cells = faiss.extract_index_ivf(index)

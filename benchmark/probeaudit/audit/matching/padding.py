@@ -9,7 +9,7 @@ _TOLERANCE = 0.03
 _MIN_BORDER_SHARE = 0.2
 
 
-def content_mask(grey: NDArray[np.float32]) -> NDArray[np.uint8] | None:
+def content_mask(grey: NDArray) -> NDArray[np.uint8] | None:
     """Return the convex hull of all that is not padding, or None if the picture has no padding."""
     border = np.sort(np.concatenate([grey[0], grey[-1], grey[:, 0], grey[:, -1]]))
     run = int(len(border) * _MIN_BORDER_SHARE)

@@ -70,8 +70,8 @@ def frames_in_time(found: Descriptors, items: Codes, sequences: Iterable[Numbere
         measured.append((sequence, numbers, places, steps, score))
     confirmed = []
     for sequence, numbers, places, steps, score in measured:
-        alone = _is_ordered(*score, _FALSE_ALARMS / len(measured))
-        together = _is_ordered(*totals[sequence.field], _FALSE_ALARMS)
+        alone = _is_ordered(score, _FALSE_ALARMS / len(measured))
+        together = _is_ordered(totals[sequence.field], _FALSE_ALARMS)
         if alone or (together and score[0] >= _SUPPORTED * score[1]):
             reach = MAX_GAP * float(np.median(np.diff(numbers)))
             confirmed.append(
@@ -114,8 +114,9 @@ def _smoothing(side: int) -> NDArray:
 _LUMA, _CHROMA = _smoothing(SIDE), _smoothing(SIDE // 2)
 
 
-def _is_ordered(wins: int, trials: int, false_alarms: float) -> bool:
-    """Return whether `wins` is a high share, and surely above chance by the Chernoff bound."""
+def _is_ordered(score: NDArray, false_alarms: float) -> bool:
+    """Return whether the wins are a high share, and surely above chance by the Chernoff bound."""
+    wins, trials = score.tolist()
     if not trials or (share := wins / trials) < _ORDERED:
         return False
     lost = (1 - share) * np.log((1 - share + 1e-12) / (1 - _CHANCE))

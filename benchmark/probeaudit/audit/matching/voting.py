@@ -90,11 +90,11 @@ def _tally(found: Descriptors, view_of: NDArray, block: NDArray, matches: NDArra
     pairs = (query * len(found.views) + reference) * 2 + mirrored
     others = found.owners[query] != found.owners[reference]
     # Two grids of bins, half a bin apart, so that one of them does not cut a copy's votes in two.
-    bins = [
+    grids = [
         pairs * 256 + grid * 128 + ((turn + np.uint8(16 * grid)) >> 5) * 16 + (levels + grid) // 3
         for grid in (0, 1)
     ]
-    bins, votes = np.unique(np.concatenate([each[others] for each in bins]), return_counts=True)
+    bins, votes = np.unique(np.concatenate([each[others] for each in grids]), return_counts=True)
     pairs, votes = bins[votes >= _MIN_VOTES] // 256, votes[votes >= _MIN_VOTES]
     pairs = pairs[np.lexsort((-votes, pairs // (2 * len(found.views))))]
     pairs = pairs[np.sort(np.unique(pairs, return_index=True)[1])]
