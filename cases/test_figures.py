@@ -8,7 +8,7 @@ pytestmark = pytest.mark.figure
 
 @pytest.mark.analysis("umap")
 def test_umap(measure, given):
-    from sklearn.manifold import trustworthiness
+    from sklearn.neighbors import NearestNeighbors
 
     layout, data = measure(), given.study.data
     rows = data.distinct(data.main)
@@ -17,9 +17,12 @@ def test_umap(measure, given):
     for label in given.study.classes:
         points[data.labels[rows] == label] = np.c_[layout["x"][label], layout["y"][label]]
     assert np.isfinite(points).all()
-    # Points that were dealt to the wrong states would keep no neighbours, and score 0.5.
-    some = slice(None, None, len(rows) // 1000 + 1)
-    assert trustworthiness(given.features.vectors(rows[some]), points[some]) > 0.53
+    # Points that were dealt to the wrong states would be as far from a neighbour as from any other.
+    vectors = given.features.vectors(rows)
+    nearest = NearestNeighbors(n_neighbors=1).fit(vectors).kneighbors()[1][:, 0]
+    anyone = np.random.RandomState(0).permutation(len(rows))
+    near, far = (np.linalg.norm(points - points[to], axis=1).mean() for to in (nearest, anyone))
+    assert near < 0.9 * far
 
 
 @pytest.mark.analysis("distances")

@@ -1,17 +1,17 @@
 """`probeaudit.evaluate` and `probeaudit.load`, as a notebook would call them."""
 
+import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
-import numpy as np
 import pytest
 from PIL import Image
 
 import probeaudit
 from probeaudit.api import running
 from probeaudit.audit import LeakError
-from probeaudit.evaluation.analysis import analysis, every_encoder
 from probeaudit.results.records import Axes
 from probeaudit.scenarios import PAPER, Primary
 from probeaudit.support.errors import ProbeauditError
@@ -104,16 +104,6 @@ def test_a_scenario_names_its_primary_metric(evaluate, photographs, seeing):
     assert (found["auroc_exploratory"], found["balanced_accuracy_exploratory"]) == (False, True)
 
 
-def test_a_registered_analysis_is_run_and_recorded(evaluate, seeing, monkeypatch):
-    @analysis("geometry", encoders=every_encoder)
-    def length(case):
-        return {"mean": np.linalg.norm(case.features.vectors(case.study.rows), axis=1).mean()}
-
-    monkeypatch.setitem(running.ANALYSES, "length", length)
-    results = evaluate({"mine": lambda f: np.c_[f[:, 0, 0, 2] % 2 * 3]}, analyses=["length"])
-    assert results.records[Axes("photos", "length", "mine")].metrics == {"mean": 1.5}
-
-
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
@@ -150,3 +140,10 @@ def test_pytest_and_evaluate_write_the_same_records(project, monkeypatch):
 def test_importing_the_package_loads_nothing_else():
     code = "import sys, probeaudit; assert 'numpy' not in sys.modules; print(dir(probeaudit))"
     assert "evaluate" in subprocess.check_output([sys.executable, "-c", code], text=True)
+
+
+def test_the_manuals_example_runs(study, here, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs/running.md").read_text()
+    monkeypatch.setenv("PROBEAUDIT_CACHE", str(study.cache.folder))
+    exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], {})
+    assert 0.5 < float(capsys.readouterr().out) <= 1

@@ -125,7 +125,8 @@ def test_plain_pytest_takes_an_existing_folder_after_a_space(project):
 
 
 def test_an_unrelated_project_is_left_alone(project):
-    check = "{name[11:] for name in sys.modules if 'probeaudit.' in name} == {'plugin', 'options'}"
+    ours = {"plugin", "support", "support.options"}
+    check = f"{{name[11:] for name in sys.modules if 'probeaudit.' in name}} == {ours}"
     project.write("test_theirs.py", f"import sys\ndef test(encoder=1):\n    assert {check}")
     command = [sys.executable, "-m", "pytest", "test_theirs.py"]
     run = subprocess.run(command, cwd=project.folder, capture_output=True, text=True)

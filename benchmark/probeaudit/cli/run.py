@@ -14,15 +14,16 @@ def register(commands: Any) -> None:
 
 
 def suite_folder() -> Path:
-    """Inside the package when it is installed from a wheel, else the checkout."""
+    """Return the folder of the cases: inside the installed package, or else the checkout."""
     package = Path(__file__).parents[1]
     return package / "suite" if (package / "suite").is_dir() else package.parents[1]
 
 
 class _Bytecode:
-    """Off until the cases are collected, or pytest would leave rewritten ones beside them.
+    """A pytest plugin that stops Python writing bytecode until the cases are collected.
 
-    Then on again: where an installer has compiled nothing, every run would compile torch anew.
+    Before that, pytest would leave rewritten cases in site-packages. After it, bytecode is needed:
+    where an installer has compiled nothing, every run would compile torch anew.
     """
 
     def __init__(self) -> None:

@@ -172,14 +172,17 @@ class ClaimChecker:
             scenario.primary_test_set,
             scenario.primary.metric,
         )
-        others = [each.name for each in self.encoders if each.name not in (*untrained, *leads)]
+        others = [each for each in self.encoders if each.name not in (*untrained, *leads)]
         # The other encoders are needed only where Holm's correction could change the verdict.
         is_close = leads[claim.encoder].p * (1 + len(others)) >= 1 - LEVEL
         is_primary = (cell.comparison, cell.test_set, claim.metric) == primary
         if is_primary and is_close and leads[claim.encoder].verdict == "above":
-            for name in others:
+            for other in others:
+                if other.finetuning:  # hours of work, so it is counted as if it had no lead
+                    leads[other.name] = leads[claim.encoder]._replace(p=1.0)
+                    continue
                 with suppress(ProbeauditError, NotNeeded):  # such a row has no verdict to count
-                    leads[name] = lead(name)
+                    leads[other.name] = lead(other.name)
         return corrected(leads)[claim.encoder]
 
 

@@ -18,7 +18,7 @@ SETTINGS = pytest.StashKey[Settings]()
 
 
 def refuse_unknown_options(parser: pytest.Parser, config: pytest.Config) -> None:
-    """With the nearest name, where pytest would print its usage."""
+    """Refuse a mistyped option with the nearest name, where pytest would print its usage."""
     _, unknown = parser.parse_known_and_unknown_args(list(config.invocation_params.args))
     if word := next((word for word in unknown if word.startswith("--")), None):
         options = (option for group in parser._groups for option in group.options)
@@ -54,6 +54,6 @@ def activate(config: pytest.Config) -> None:
 
 
 def _remove_unused_storage() -> None:
-    """pytest-benchmark makes this folder whether or not it is asked to save anything."""
+    """Remove the folder that pytest-benchmark makes even when it saves nothing."""
     with suppress(OSError):
         Path(".benchmarks").rmdir()

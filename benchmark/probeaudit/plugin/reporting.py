@@ -17,6 +17,8 @@ from probeaudit.support.errors import ProbeauditError
 
 
 class Reporting:
+    """Writes the reports at the end of the run, and once before any fine-tuning starts."""
+
     def __init__(self, config: pytest.Config, settings: Settings) -> None:
         self._config, self._settings = config, settings
         self._records: dict[Axes, Record] = {}

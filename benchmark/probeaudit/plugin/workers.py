@@ -12,11 +12,13 @@ THREAD_VARIABLES = ("OMP", "MKL", "OPENBLAS", "NUMBA")
 
 
 def worker_input(config: pytest.Config) -> dict[str, Any]:
-    """What the controller sent. Empty on the controller, and without xdist."""
+    """Return what the controller sent. It is empty on the controller, and without xdist."""
     return getattr(config, "workerinput", {}).get("probeaudit", {})
 
 
 class Controller:
+    """Tells each worker the folder, the cache, and how many workers share its machine."""
+
     def __init__(self, folder: Path, settings: Settings) -> None:
         self._shared = {"folder": str(folder), "options": {"cache": str(settings.cache)}}
         self._hosts: list[str] = []
