@@ -11,13 +11,19 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 import transformers
 import yaml
 from PIL import Image
+from sklearn.neighbors import KNeighborsClassifier
 
+from probeaudit.evaluation.study import Study
+from probeaudit.results.records import Axes
 from probeaudit.results.results import Results
+from probeaudit.scenarios import SCENARIOS
+from probeaudit.support.pixels import pixel_features
 
 ROOT = Path(__file__).parents[1]
 DOCS = ROOT / "docs"
@@ -69,10 +75,30 @@ def follow(shell, tmp_path):
     return follow
 
 
+def printed_row(printed, scenario, encoder):
+    """The cells of an encoder's row in the last ranking that was printed."""
+    table = printed.rpartition(f"{scenario}: Ranking")[2]
+    return re.split(r"\s{2,}", re.search(rf"^{encoder} .*", table, re.MULTILINE)[0])
+
+
+def stored(folder, *axes):
+    return Results.read(folder / "reports/results.json").records[Axes(*axes)].metrics
+
+
+def with_interval(metrics):
+    ends = ("", "_low", "_high")
+    return "{:.3f} ({:.3f} to {:.3f})".format(*(metrics[f"balanced_accuracy{e}"] for e in ends))
+
+
 def test_regenerating_the_paper_gives_tables_that_compile(follow, tmp_path):
     assert "0.699 [0.699]" in follow("paper.md")
-    assert (tmp_path / "main.pdf").exists()
-    assert "Overfull" not in (tmp_path / "main.log").read_text()
+    assert (
+        "random-resnet50 & 0.699 [0.699]" in (tmp_path / "reports/tables/headline.tex").read_text()
+    )
+    log = (tmp_path / "main.log").read_text()
+    assert re.findall(r"\(\./reports/tables/([\w-]+)\.tex", log) == ["headline", "table-4"]
+    assert "Output written on main.pdf" in log
+    assert "Overfull" not in log
 
 
 def test_a_checkpoint_gets_its_verdict(follow, tmp_path):
@@ -84,7 +110,10 @@ def test_a_checkpoint_gets_its_verdict(follow, tmp_path):
     torch.save(torch.nn.Sequential(torch.nn.Conv2d(3, 8, 32)).state_dict(), tmp_path / "weights.pt")
     printed = follow("your-encoder.md")
     for name in ("mine", "small"):
-        assert re.search(rf"^{name} .* (above|tie with|below) \S+ ", printed, re.MULTILINE)
+        _, score, _, verdict, *_ = printed_row(printed, "exhaustive", name)
+        probe = stored(tmp_path, "exhaustive", "probe", name, "safe_vs_near", "layouts")
+        assert score == with_interval(probe)
+        assert re.fullmatch(r"(tie with|below) \S+", verdict)  # Their weights are random.
     assert "0 changes" in printed
     assert "The gates passed" in (tmp_path / "reports/summary.md").read_text()
 
@@ -100,18 +129,31 @@ def test_the_gate_fails_on_a_leak_and_passes_once_it_is_repaired(follow, shell, 
 
     printed = follow("leak-gate.md")
     assert re.search(r"FAILED.*duplicates-test.*FAILED.*group:episode-test.* passed", printed, re.S)
+    repaired = pd.read_csv(tmp_path / "data/split.csv").groupby("split").source_row.agg(list)
+    assert repaired.to_dict() == {"train": list(range(7)), "test": [8, 9, 10]}
     workflow = yaml.safe_load((tmp_path / ".github/workflows/tests.yml").read_text())
     for step in workflow["jobs"]["tests"]["steps"][-2:]:
         shell("bash", "-ec", step["run"])
     assert "Leak audit passed" in (tmp_path / "job.md").read_text()
 
 
-def test_the_export_can_be_read_back(follow):
-    assert 0.5 < float(follow("export.md").split()[-1]) <= 1
+def test_the_export_scores_as_the_scenarios_own_frames_do(follow, study):
+    world = Study(SCENARIOS["exhaustive"], study.cache)
+    vectors, labels = pixel_features(world.frames(world.rows)), world.data.labels[world.rows]
+    held_out = world.data.groups["layout"][world.rows] == "2-3"
+    probe = KNeighborsClassifier().fit(vectors[~held_out], labels[~held_out])
+    expected = probe.score(vectors[held_out], labels[held_out])
+    assert float(follow("export.md").split()[-1]) == pytest.approx(expected)
 
 
-def test_a_scenario_of_ones_own_runs(follow):
-    assert "two-rivers: Ranking: far_vs_close on layouts" in follow("scenarios.md")
+def test_a_scenario_of_ones_own_is_ranked_against_its_ceiling(follow, tmp_path):
+    printed = follow("scenarios.md")
+    assert "two-rivers: Ranking: far_vs_close on layouts" in printed
+    test = "far_vs_close", "layouts"
+    pixels = stored(tmp_path, "two-rivers", "probe", "pixels", *test)
+    assert printed_row(printed, "two-rivers", "pixels")[1:3] == [with_interval(pixels), "control"]
+    position = stored(tmp_path, "two-rivers", "probe", "position", *test)["balanced_accuracy"]
+    assert 0.5 < position <= float(printed_row(printed, "two-rivers", "pose-ceiling")[1]) + 5e-4
 
 
 def test_links_lead_somewhere():
