@@ -152,8 +152,8 @@ def test_a_scenario_of_ones_own_is_ranked_against_its_ceiling(follow, tmp_path):
     test = "far_vs_close", "layouts"
     pixels = stored(tmp_path, "two-rivers", "probe", "pixels", *test)
     assert printed_row(printed, "two-rivers", "pixels")[1:3] == [with_interval(pixels), "control"]
-    position = stored(tmp_path, "two-rivers", "probe", "position", *test)["balanced_accuracy"]
-    assert 0.5 < position <= float(printed_row(printed, "two-rivers", "pose-ceiling")[1]) + 5e-4
+    ceiling = stored(tmp_path, "two-rivers", "ceilings", None, *test)["shortcut_balanced_accuracy"]
+    assert printed_row(printed, "two-rivers", "pose-ceiling")[1:3] == [f"{ceiling:.3f}", "ceiling"]
 
 
 def test_links_lead_somewhere():

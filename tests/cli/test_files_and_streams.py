@@ -66,6 +66,13 @@ def test_a_report_takes_its_place_in_a_stream(here, line):
     assert "</testsuites>" in log
 
 
+def test_a_split_on_standard_output_is_the_manifest_alone():
+    command = [*COMMAND, "split", "first.csv", "--key=id", "--out=/dev/stdout"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert [line.split(",")[0] for line in done.stdout.splitlines()] == ["id", *"12345"]
+    assert "Leak audit passed" in done.stderr
+
+
 def test_a_name_that_the_console_lacks_is_escaped(here):
     (here / "проба.csv").write_text("id\n1\n")
     done = subprocess.run(

@@ -60,6 +60,7 @@ def register(commands: "argparse._SubParsersAction") -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from probeaudit.audit import NoCleanSplitError
+    from probeaudit.audit.output.files import is_stdout
     from probeaudit.audit.splitting.writers import check_target
 
     make = _plan(arguments)
@@ -70,7 +71,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(f"probeaudit: {printable(str(error))}", file=sys.stderr)
         return 1
     remarks = made.save(arguments.out)
-    print(made, *map(printable, [*remarks, f"Wrote {arguments.out}"]), sep="\n")
+    lines = map(printable, [*remarks, f"Wrote {arguments.out}"])
+    print(made, *lines, sep="\n", file=sys.stderr if is_stdout(arguments.out) else sys.stdout)
     return 0
 
 

@@ -1,7 +1,6 @@
 """Writing results without ever writing over what was read."""
 
 import os
-import stat
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -15,7 +14,7 @@ _STDOUT, _STDERR = 1, 2
 
 def refuse_inputs(outputs: Sequence[Path], inputs: Iterable[str | Path]) -> None:
     """Raise if an output is one of the inputs under any name, or is given twice."""
-    files = [path for path in outputs if not _is_stream(path)]
+    files = [path for path in outputs if not is_stream(path)]
     if len({_identity(real_path(path)) or real_path(path) for path in files}) < len(files):
         raise InputError("two outputs have the same path")
     # By the real path, since `missing/../a.csv` does not exist until its folder is made.
@@ -39,7 +38,7 @@ def is_stdout(path: Path) -> bool:
 def write_text(path: Path, text: str) -> None:
     """Replace a file with `text` in UTF-8, or add `text` to a stream such as /dev/stdout."""
     contents = text.encode(errors="surrogateescape")
-    if not _is_stream(path):
+    if not is_stream(path):
         with replacing(path) as file:
             file.write(contents)
         return
@@ -70,7 +69,8 @@ def _descriptor(path: Path) -> int | None:
     return next((number for number in known if identity and identity == _identity(number)), None)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
+    """Return whether `path` is a pipe, a device or a redirected output, which is added to."""
     if _descriptor(path) is not None:
         return True
-    return _identity(path) is not None and not stat.S_ISREG(path.stat().st_mode)
+    return _identity(path) is not None and not (path.is_file() or path.is_dir())

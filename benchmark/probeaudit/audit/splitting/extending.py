@@ -142,6 +142,7 @@ def _concatenate(parts: Sequence[Data]) -> Data:
         groups={name: joined([data.groups[name] for data in parts]) for name in first.groups},
         time=joined([data.time for data in parts]),
         embeddings=joined([data.embeddings for data in parts]),
+        names=first.images and [data.file_name(row) for data in parts for row in range(len(data))],
         origin=Origin(np.concatenate(prefixes), joined([origin.numbers for origin in origins])),
     )
 

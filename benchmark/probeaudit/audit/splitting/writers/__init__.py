@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from probeaudit.audit.output.files import refuse_inputs, write_text
+from probeaudit.audit.output.files import is_stream, refuse_inputs, write_text
 from probeaudit.audit.splitting.writers import (
     arrow,
     coco,
@@ -62,8 +62,9 @@ def write(path: Path, sets: Sets) -> list[str]:
             write_text(draft / MANIFEST, manifest.as_text(manifest.manifest_columns(sets, draft)))
         return remarks
     refuse_inputs([path], sets.input_files())
-    folder = real_path(path).parent
-    if separator := manifest.SEPARATORS.get(path.suffix.lower()):
+    folder = Path() if is_stream(path) else path.parent
+    if path.suffix.lower() != ".parquet":
+        separator = manifest.SEPARATORS.get(path.suffix.lower(), ",")
         write_text(path, manifest.as_text(manifest.manifest_columns(sets, folder), separator))
     else:
         with replacing(path) as file:
@@ -72,7 +73,7 @@ def write(path: Path, sets: Sets) -> list[str]:
 
 
 def _is_table(path: Path) -> bool:
-    return path.suffix.lower() in _TABLE_SUFFIXES and not path.is_dir()
+    return is_stream(path) or (path.suffix.lower() in _TABLE_SUFFIXES and not path.is_dir())
 
 
 def _writer(sets: Sets) -> Callable[[Path, Sets], list[str]]:
