@@ -7,7 +7,7 @@ from typing import Any
 
 from probeaudit.audit.checks import CHECKS
 from probeaudit.audit.checks.held_out import HeldOutSet, held_out_names
-from probeaudit.audit.matching.finder import CopyFinder
+from probeaudit.audit.finder import CopyFinder
 from probeaudit.audit.pool import Pool
 from probeaudit.audit.result import Check, Result
 from probeaudit.audit.settings import SearchSettings

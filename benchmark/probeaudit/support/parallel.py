@@ -1,7 +1,9 @@
 """Running batches of picture work through joblib."""
 
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -35,18 +37,33 @@ def map_batches(
         delayed(_run)(work, items[at : at + size], *shared) for at in range(0, len(items), size)
     )
     backend, jobs = get_active_backend()
+    is_long = portable and len(items) * seconds_each > _PROCESSES_FROM
+    streams = backend.supports_return_generator
     run = Parallel(
         (jobs or -1) if len(items) > size else 1,
-        prefer="processes"
-        if portable and len(items) * seconds_each > _PROCESSES_FROM
-        else "threads",
+        prefer="processes" if is_long else "threads",
         batch_size=1,
-        return_as="generator" if backend.supports_return_generator else "list",
+        return_as="generator" if streams else "list",
     )
     with one_blas_thread(), progress_bar(title, len(items), "image") as progress:
-        for results in run(tasks):
+        with _ignoring_ctrl_c() if is_long and streams else nullcontext():
+            batches = run(tasks)
+        for results in batches:
             progress.update(len(results))
             yield from results
+
+
+@contextmanager
+def _ignoring_ctrl_c() -> Iterator[None]:
+    """Let the workers that start meanwhile ignore Ctrl-C: joblib stops them, with no traceback."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 def one_blas_thread() -> AbstractContextManager:

@@ -43,9 +43,7 @@ def test_many_near_copies_of_a_picture_stay_together(picture):
 
 
 def test_what_the_audit_still_finds_is_tied_in_too(monkeypatch):
-    monkeypatch.setattr(
-        "probeaudit.audit.matching.clusters._copy_links", lambda *_: np.empty((2, 0), int)
-    )
+    monkeypatch.setattr("probeaudit.audit.clusters._copy_links", lambda *_: np.empty((2, 0), int))
     vectors = np.random.default_rng(0).normal(size=(60, 16))
     made = split(Data(embeddings=np.vstack([vectors, vectors[:6] + 1e-3])), test_size=0.5)
     assert set(made.rows["test"] % 60).isdisjoint(made.rows["train"] % 60)

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from probeaudit.audit.check import Check, Kind, Status
+from probeaudit.audit.finder import CopyFinder
 from probeaudit.audit.matches import Matches
-from probeaudit.audit.matching.finder import CopyFinder
 from probeaudit.audit.pool import Pool
 from probeaudit.data.dataset import Data
 from probeaudit.data.roles import sets_seen_before, training_sets

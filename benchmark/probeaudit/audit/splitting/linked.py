@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from probeaudit.audit.matching.clusters import explain, find_links
+from probeaudit.audit.clusters import explain, find_links
 from probeaudit.audit.matching.search import Links, components
 from probeaudit.audit.pool import Pool
 from probeaudit.audit.result import Result

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from probeaudit.audit.finder import CopyFinder
 from probeaudit.audit.matches import first_rows, links
-from probeaudit.audit.matching.finder import CopyFinder
 from probeaudit.audit.matching.search import Links, Search, components
 from probeaudit.audit.pool import Pool
 from probeaudit.data.values import Codes
