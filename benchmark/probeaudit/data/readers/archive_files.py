@@ -163,7 +163,7 @@ def _decompressed(path: Path, signature: bytes) -> IO[bytes]:
         from indexed_gzip import IndexedGzipFile
 
         # It keeps 32 KiB for each place from which it can resume.
-        spacing = max(2**18, path.stat().st_size // 2048)
+        spacing = max(2**20, path.stat().st_size // 2048)
         return IndexedGzipFile(str(path), spacing=spacing, buffer_size=2**18, readbuf_size=2**17)
     import bz2
     import lzma
