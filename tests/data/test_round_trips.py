@@ -1,5 +1,6 @@
 """A table matches itself in every format, for every type of column that Arrow has."""
 
+import json
 import tempfile
 import uuid
 from datetime import UTC, datetime, timedelta
@@ -10,6 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.feather
 import pyarrow.parquet
 import pytest
 from hypothesis import given, settings
@@ -56,6 +58,9 @@ def saved_forms(array, folder):
     if kind == pa.uuid():
         frame = pd.DataFrame({"value": [uuid.UUID(bytes=v.as_py()) for v in array.storage]})
     pyarrow.parquet.write_table(table, folder / "arrow.parquet", row_group_size=2)
+    pyarrow.feather.write_feather(table, folder / "arrow.feather")
+    lines = (json.dumps({"value": cell}, default=str) for cell in array.to_pylist())
+    (folder / "python.jsonl").write_text("\n".join(lines))
     frame.to_csv(folder / "pandas.csv")
     frame.to_csv(folder / "pandas.tsv", sep="\t", index=False)
     # Arrow writes a duration as a bare count with no unit, and cannot write the other two.

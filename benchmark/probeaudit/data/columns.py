@@ -10,7 +10,7 @@ from probeaudit.support.errors import InputError
 
 
 def as_column(values: Any, name: str) -> NDArray:
-    """`values` as an array with an entry for each row. A null becomes None, NaN or NaT."""
+    """Return `values` as an array with an entry for each row. A null becomes None, NaN or NaT."""
     if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
         raise InputError(f"{name} needs one value for each row, not a {type(values).__name__}")
     if np.ma.is_masked(values):
@@ -39,19 +39,19 @@ def as_column(values: Any, name: str) -> NDArray:
 
 
 def objects(values: Any) -> NDArray:
-    """A one-dimensional array of the items of `values`, whatever they are."""
+    """Return a one-dimensional array of the items of `values`, whatever they are."""
     return np.fromiter(values, dtype=object, count=len(values))
 
 
 def take_rows(column: Any, rows: NDArray) -> Any:
-    """The given rows of a column of any kind. Stored frames stay on disk."""
+    """Return the given rows of a column of any kind. Stored frames stay on disk."""
     if isinstance(column, np.ndarray):
         return column[rows]
     return column.take(rows) if hasattr(column, "take") else objects(column)[rows]
 
 
 def from_arrow(array: Any) -> NDArray:
-    """An Arrow array as NumPy. Tensors and lists of one shape become further axes."""
+    """Return an Arrow array as NumPy. Tensors and lists of one shape become further axes."""
     import pyarrow as pa
 
     kind, types = array.type, pa.types

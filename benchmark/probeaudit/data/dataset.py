@@ -75,7 +75,7 @@ class Data:
 
     @property
     def fields(self) -> list[str]:
-        """The columns that are present, as messages name them."""
+        """Return the columns that are present, as messages name them."""
         single = ("images", "labels", "time", "embeddings")
         return [
             *(field for field in single if getattr(self, field) is not None),
@@ -84,7 +84,7 @@ class Data:
         ]
 
     def take(self, rows: ArrayLike | slice) -> "Data":
-        """The given rows (indices, a mask or a slice). They keep their names in reports."""
+        """Return the given rows (indices, a mask or a slice). They keep their names in reports."""
         picked = np.arange(len(self))[rows]  # type: ignore[index]
         origin = self.origin or Origin("row", np.arange(len(self)))
         return Data(
@@ -103,18 +103,18 @@ class Data:
         )
 
     def place(self, row: int) -> str:
-        """Where a person finds this row."""
+        """Return where a person finds this row."""
         return self.origin.describe(row) if self.origin else f"row {row}"
 
     def file_name(self, row: int) -> str | None:
-        """The row's image file, on disk or in an archive or a table, if it has one."""
+        """Return the row's image file, on disk or in an archive or a table, if it has one."""
         picture = None if self.images is None else self.images[row]
         if isinstance(picture, str):
             return picture
         return None if self.names is None else self.names[row]
 
     def row_name(self, row: int) -> str:
-        """The row's image file if it has one, or else its place."""
+        """Return the row's image file if it has one, or else its place."""
         return self.file_name(row) or self.place(row)
 
 

@@ -20,13 +20,13 @@ class AmbiguousDateError(Exception):
 
 
 def day_orders(texts: Iterable[str]) -> set[str]:
-    """Which of "day" and "month" these dates show to come first, as 13/01/2024 shows "day"."""
+    """Return what these dates show to come first: "day", as 13/01/2024 does, or "month"."""
     pairs = [(int(m[1]), int(m[3])) for m in map(_DAY_AND_MONTH.search, texts) if m]
     return {"day" if one > 12 else "month" for one, two in pairs if (one > 12) != (two > 12)}
 
 
 def parse_date(text: str, orders: set[str]) -> str | None:
-    """The canonical text of a date, given the `day_orders` of its set. None if it is no date."""
+    """Return a date's canonical text, given its set's `day_orders`, or None if it is no date."""
     from dateutil.parser import parse
 
     if re.match(r"\d{4}\W(1[3-9]|[23]\d)\W", text):  # dateutil would swap the day and the month.
@@ -50,7 +50,7 @@ def parse_date(text: str, orders: set[str]) -> str | None:
 
 
 def scale(text: str) -> str | None:
-    """What kind of moment a canonical text is, if any. Those of two kinds cannot be compared."""
+    """Return the kind of moment that a canonical text is. Two kinds cannot be compared."""
     if _ISO_DATE.fullmatch(text):
         return "a date with a time zone" if text[-1] == "Z" else "a date without a time zone"
     if re.fullmatch(r"-?\d+(\.\d+)?(e[+-]\d+)?( s)?", text):

@@ -22,7 +22,7 @@ class Distinct:
     locate: Callable[[int], str]
 
     def place(self, index: int) -> str:
-        """The first row that holds the value at `index`."""
+        """Return the first row that holds the value at `index`."""
         return self.locate(int(np.argmax(self.codes == index)))
 
     def refuse(self, index: int, cause: str) -> NoReturn:

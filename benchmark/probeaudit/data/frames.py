@@ -66,7 +66,7 @@ class LocalStore:
 
 
 def holds_frames(column: Any) -> bool:
-    """Whether a column is a stack of frames, raw or encoded."""
+    """Return whether a column is a stack of frames, raw or encoded."""
     return getattr(column, "encoded", False) is True or getattr(column, "ndim", 1) >= 3
 
 

@@ -38,7 +38,7 @@ def is_picture_or_video(name: str) -> bool:
 
 
 def is_annotation(name: str) -> bool:
-    """Whether a name speaks of masks, labels or previews."""
+    """Return whether a name speaks of masks, labels or previews."""
     return any(map(_ANNOTATION_WORD.fullmatch, words(name)))
 
 
@@ -47,7 +47,7 @@ def is_image_folder(name: str) -> bool:
 
 
 def set_names(names: Iterable[str]) -> list[str]:
-    """Those of some neighbouring names that are the sets of one split, training first, or none."""
+    """Return the names that are the sets of one split, training first, or else none."""
     roles = {name: set_role(name) for name in sorted(names)}
     # train_masks is no set beside train, though seg_train alone is one.
     plain = {role for name, role in roles.items() if not is_annotation(name)}
@@ -62,7 +62,7 @@ def set_names(names: Iterable[str]) -> list[str]:
 
 
 def set_folders(names: Collection[str]) -> list[str]:
-    """Like `set_names`, but classes such as "bullet train" and "test tube" are no sets."""
+    """Return the folders that are sets. Classes such as "bullet train" and "test tube" are not."""
     found = set_names(names)
     others = [name for name in names if name not in found and not is_annotation(name)]
     if not found or not others:
@@ -72,7 +72,7 @@ def set_folders(names: Collection[str]) -> list[str]:
 
 
 def without_annotations(files: Sequence[Parts]) -> list[Parts]:
-    """The pictures of one set, less the masks, label pictures and previews that lie beside them.
+    """Return a set's pictures, less the masks, label pictures and previews beside them.
 
     A folder called "masks" is left out only beside one called "images", since it can be a class.
     So is any folder there whose files are named after the pictures.
@@ -103,7 +103,7 @@ def without_annotations(files: Sequence[Parts]) -> list[Parts]:
 
 
 def class_labels(files: Sequence[Parts], set_name: str) -> list[str] | None:
-    """The class folder of each picture, or None if there are none.
+    """Return the class folder of each picture, or None if there are none.
 
     A folder that holds them all is no class if it is called "images", or after the set.
     """
@@ -120,7 +120,7 @@ def class_labels(files: Sequence[Parts], set_name: str) -> list[str] | None:
 
 
 def set_role(name: str) -> str | None:
-    """The role of a file or folder in a data root, or "trainval", or None if it is no set."""
+    """Return the role of a file or folder in a root, or "trainval", or None if it is no set."""
     own = words(name)
     if re.search(r"(^| )train(ing)? ?val", " ".join(own)):
         return "trainval"

@@ -55,5 +55,5 @@ def refuse_local_numbers(sets: Sequence[Distinct]) -> None:
 
 
 def _has_decimal_point(text: str) -> bool:
-    """Whether a value has a full stop that cannot be a separator of thousands, as in 0.5."""
+    """Return whether a value has a full stop that cannot be a separator of thousands, as in 0.5."""
     return "." in text and not _LOCAL_NUMBER.fullmatch(text) and not text.endswith(".0")

@@ -13,7 +13,7 @@ _ROBOFLOW_NAME = re.compile(r"([^/]+)\.rf\.[\dA-Za-z]{16,}\.\w+$")
 
 
 def groups_by_pattern(patterns: Sequence[str], names: Sequence[str | None]) -> dict[str, NDArray]:
-    """A group for each (?P<NAME>...) of each pattern, or else one called "pattern"."""
+    """Return a group for each (?P<NAME>...) of each pattern, or else one called "pattern"."""
     groups: dict[str, NDArray] = {}
     for pattern in patterns:
         try:
@@ -38,7 +38,7 @@ def groups_by_pattern(patterns: Sequence[str], names: Sequence[str | None]) -> d
 
 
 def roboflow_sources(names: Sequence[str | None]) -> NDArray | None:
-    """The photograph that each NAME.rf.HASH file was made from, if any is named so."""
+    """Return the photograph that each NAME.rf.HASH file was made from, if any is named so."""
     if None in names or not any(".rf." in str(name) for name in names):
         return None
     matches = [_ROBOFLOW_NAME.search(str(name)) for name in names]

@@ -54,7 +54,7 @@ def read_side(source: Any, columns: Columns) -> Side:
 
 
 def every_frame(source: Any, columns: Columns) -> Side:
-    """Like `read_side`, but with no stride. `source` can also be a table that is already open."""
+    """Read one set with no stride. `source` can also be a table that is already open."""
     if isinstance(source, Data):
         return _side_of_data(source, columns)
     table = source if isinstance(source, Table) else open_set(source, columns)
@@ -97,7 +97,7 @@ def with_stride(side: Side, stride: int | None) -> Side:
 
 
 def _choose_parts(table: Table, chosen: Columns) -> Columns:
-    """The user's choice of columns, completed by what the source implies."""
+    """Return the user's choice of columns, completed by what the source implies."""
     implied = {part: getattr(table.defaults, part) for part in _PARTS if not getattr(chosen, part)}
     parts = replace(chosen, **implied)
     if parts.image is not None:
@@ -123,7 +123,7 @@ def _choose_parts(table: Table, chosen: Columns) -> Columns:
 
 
 def _path_columns(table: Table) -> list[str]:
-    """The columns, masks aside, whose first cell is the name of a picture."""
+    """Return the columns, masks aside, whose first cell is the name of a picture."""
     first = table.pieces[0]
     found = []
     for name, column in first.columns.items():
@@ -186,7 +186,7 @@ def _labels(table: Table, column: str, chosen: Columns) -> NDArray | None:
 
 
 def _side_of_data(data: Data, columns: Columns) -> Side:
-    """A column that is named for the other sets must not go unchecked in a `Data`."""
+    """Wrap a `Data`, which must have every column that is named for the other sets."""
     single = {"images": columns.image, "time": columns.time, "embeddings": columns.embedding}
     missing = [name for field, name in single.items() if name and field not in data.fields]
     missing += [name for name in columns.keys if name not in data.keys]

@@ -20,12 +20,12 @@ _RARE_SHARE = 0.02
 
 
 def words(name: str) -> list[str]:
-    """The words of a name in lower case: "valSet_2017" gives "val" and "set"."""
+    """Return the words of a name in lower case: "valSet_2017" gives "val" and "set"."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
 
 
 def role_in_name(name: str) -> str | None:
-    """The role that a set's name states, if any. The folders in a path do not count."""
+    """Return the role that a set's name states, if any. The folders in a path do not count."""
     own = words(PurePosixPath(name.replace("\\", "/")).name)
     for role, pattern in _ROLE_WORDS.items():
         if any(map(pattern.fullmatch, own)):
@@ -34,7 +34,7 @@ def role_in_name(name: str) -> str | None:
 
 
 def assign_roles(names: Sequence[str], validation: str | Collection[str] = ()) -> dict[str, str]:
-    """The role of each set. The first is the training set, unless it is one of several folds."""
+    """Return each set's role. The first is the training set, unless it is one of several folds."""
     first, *others = names
     declared = [validation] if isinstance(validation, str) else list(validation)
     for name in declared:
@@ -53,24 +53,24 @@ def assign_roles(names: Sequence[str], validation: str | Collection[str] = ()) -
 
 
 def training_sets(roles: Mapping[str, str], name: str) -> tuple[str, ...]:
-    """The sets that a model is trained on before it is scored on the set `name`."""
+    """Return the sets that a model is trained on before it is scored on the set `name`."""
     return tuple(n for n, role in roles.items() if role in ("train", "fold") and n != name)
 
 
 def sets_seen_before(roles: Mapping[str, str], name: str) -> tuple[str, ...]:
-    """The sets that must not leak into the set `name`: training, and for a test validation."""
+    """Return the sets that must not leak into `name`: training, and for a test validation."""
     if roles[name] == "validation":
         return training_sets(roles, name)
     return (*training_sets(roles, name), *(n for n, role in roles.items() if role == "validation"))
 
 
 def is_final(roles: Mapping[str, str], name: str) -> bool:
-    """Whether a set gives a reported score, so that nothing may be fitted or chosen on it."""
+    """Return whether a set gives a reported score, so that nothing may be fitted on it."""
     return roles[name] == "test" or (roles[name] == "fold" and "test" not in roles.values())
 
 
 def own_names(paths: Sequence[Path]) -> list[str]:
-    """A short name for each path: its own, or its folder's where several share their own.
+    """Return a short name for each path: its own, or its folder's where several share their own.
 
     So train/metadata.csv and val/metadata.csv are "train" and "val".
     """
@@ -110,7 +110,7 @@ def refuse_slips(sizes: Mapping[str, int], train_name: str, column: str) -> None
 
 
 def _held_out_role(name: str) -> str:
-    role = role_in_name(name) or "test"
+    role = role_in_name(name) or ("train" if "trainval" in words(name) else "test")
     if role == "train" and not _MORE_TRAINING.fullmatch(" ".join(words(name))):
         return "validation"  # Such as "train_holdout". This role is checked in both directions.
     return role
@@ -120,7 +120,7 @@ def _is_slip(name: str, other: str, train_name: str, relative_size: float) -> bo
     typed, meant = (re.sub(r"[\W_]", "", text).casefold() for text in (name, other))
     if typed == meant:
         return typed.isalpha() and len(name) >= len(other)
-    if name == train_name or role_in_name(name) or not typed.isalpha() or typed == "eval":
+    if name == train_name or role_in_name(name) or not typed[-1:].isalpha() or typed == "eval":
         return False
     if meant not in _USUAL_NAMES and other != train_name:
         return False

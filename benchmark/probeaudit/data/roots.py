@@ -29,13 +29,13 @@ class Reading:
 
     @property
     def arguments(self) -> str:
-        """What to give the command so as to choose this reading."""
+        """Return what to give the command so as to choose this reading."""
         paths = [self.index] if self.index else [p for own in self.sets.values() for p in own]
         return shlex.join(map(str, paths[:6])) + (" ..." if paths[6:] else "")
 
 
 def find_readings(folder: Path, options: Columns, *, search: bool) -> list[Reading]:
-    """The readings of a root, best first, or none if the folder is not one.
+    """Return the readings of a root, best first, or none if the folder is not one.
 
     A folder that only wraps a root counts as that root. With `search`, so does one that has a
     single root anywhere in the next few levels.
@@ -59,7 +59,7 @@ def find_readings(folder: Path, options: Columns, *, search: bool) -> list[Readi
 def reconcile(
     first: Reading, sets: dict[str, Table], other: Reading, rival: Mapping[str, Table]
 ) -> dict[str, Table]:
-    """The `sets` of the first reading, and any that only the other has. Raise if they disagree."""
+    """Add to `sets` any that only the other reading has. Raise if the two readings disagree."""
     ours, theirs = _files_by_role(sets), _files_by_role(rival)
     shared = ours.keys() & theirs.keys()
     if not shared or not all(ours[role] and ours[role] <= theirs[role] for role in shared):
@@ -110,7 +110,7 @@ def _readings(folder: Path, options: Columns, search: bool) -> list[Reading]:
 
 
 def _stray_sets(folder: Path, readings: list[Reading]) -> list[str]:
-    """Files such as test.zip, whose role none of the readings has."""
+    """Return the files, such as test.zip, whose role none of the readings has."""
     if any(reading.index for reading in readings):
         return []
     roles = {None, "trainval", *(layout.set_role(n) for reading in readings for n in reading.sets)}
@@ -145,7 +145,7 @@ def _set_folders(folder: Path) -> Reading | None:
 
 
 def _set_files(folder: Path) -> list[tuple[object, Reading]]:
-    """For each reader that finds files named like sets, such as train.zip, the sets of those."""
+    """Return a reading for each format in which files are named like sets, as train.zip is."""
     found: dict[object, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
     for name in sorted(os.listdir(folder)):  # noqa: PTH208 (there can be a million)
         if layout.is_hidden(name) or layout.IMAGE_NAME.search(name):

@@ -42,7 +42,7 @@ def _large_numbers(own: Distinct) -> dict[int, int]:
 
 
 def _margins(own: Distinct, numbers: dict[int, int]) -> dict[int, int]:
-    """How far each rounded id may be from what it was."""
+    """Return how far each rounded id may be from what it was."""
     long = [abs(number) for number in numbers.values() if abs(number) > _EXACT_IN_FLOAT64]
     # Integers can have been floats, or in a spreadsheet, which keeps 15 digits. Then all show it.
     all_rounded = len(long) >= _ENOUGH_TO_TELL and all(

@@ -28,7 +28,7 @@ _OWN_PICTURES = ("folder", "yolo", "voc")
 
 
 def open_set(source: Any, options: Columns) -> Table:
-    """One table for a source. The sets of a data root are joined, with a `split` column."""
+    """Return one table for a source. The sets of a data root are joined, with a `split` column."""
     opened = open_source(source, options)
     if isinstance(opened, Table):
         return opened
@@ -40,7 +40,7 @@ def open_set(source: Any, options: Columns) -> Table:
 
 
 def open_source(source: Any, options: Columns, *, search: bool = False) -> Opened:
-    """A source's table, or its sets by name. With `search`, a root may lie a few folders down."""
+    """Open a source as a table, or as its sets by name. `search` looks a few folders down."""
     if isinstance(source, str | os.PathLike):
         source = Path(source)
         if not source.exists():
@@ -65,7 +65,7 @@ def open_source(source: Any, options: Columns, *, search: bool = False) -> Opene
 
 
 def is_file_list(source: Any) -> bool:
-    """Whether `source` lists the files of one set, such as its shards."""
+    """Return whether `source` lists the files of one set, such as its shards."""
     if not isinstance(source, list | tuple) or not source:
         return False
     names = (
@@ -108,7 +108,7 @@ def _open_reading(reading: roots.Reading, options: Columns) -> Opened:
 
 
 def _open_folder(folder: Path, options: Columns) -> Opened:
-    """A folder that is one set: of pictures, or of files that hold them."""
+    """Open a folder that is one set: of pictures, or of files that hold them."""
     listing = Listing.of(folder)
     shown = [parts for parts in listing.others if not any(map(layout.is_hidden, parts))]
     containers = [folder.joinpath(*p) for p in shown if p[-1].lower().endswith(_CONTAINERS)]
@@ -142,7 +142,7 @@ def _metadata_file(folder: Path) -> Path | None:
 
 
 def _with_index(folder: Table, index: Path, options: Columns) -> Table:
-    """The folder's pictures with the columns of the metadata or COCO file that lies among them."""
+    """Give a folder's pictures the columns of the metadata or COCO file among them."""
     listed = open_set(index, options)
     image = options.image or listed.defaults.image
     if image is None and listed.has("file_name"):
@@ -178,7 +178,7 @@ def _is_labels(column: Any) -> bool:
 def _open_files(
     name: str, paths: Sequence[Path], options: Columns, episodes: bool = False
 ) -> Opened:
-    """Files that together are one set, or that each hold a part of the same sets."""
+    """Open files that together are one set, or that each hold a part of the same sets."""
     pieces: dict[str | None, list[Table]] = defaultdict(list)
     for path in paths:
         opened = open_source(path, options)

@@ -63,13 +63,13 @@ class Columns:
 
     @property
     def names(self) -> list[str]:
-        """Every column that is named."""
+        """Return every column that is named."""
         single = (self.image, self.label, self.time, self.embedding, self.split)
         return [*(name for name in single if name is not None), *self.keys, *self.groups]
 
     @property
     def is_checkable(self) -> bool:
-        """Whether any column is named in which a leak could show."""
+        """Return whether any column is named in which a leak could show."""
         single = (self.image, self.time, self.embedding)
         return bool(self.keys or self.groups) or any(name is not None for name in single)
 
@@ -107,16 +107,16 @@ class Table:
 
     @property
     def length(self) -> int:
-        """The number of rows, which is that of the first column."""
+        """Return the number of rows, which is that of the first column."""
         return len(next(iter(self.columns.values()), ()))
 
     @property
     def pieces(self) -> tuple["Table", ...]:
-        """The tables, such as shards, whose rows this one runs through in order."""
+        """Return the tables, such as shards, whose rows this one runs through in order."""
         return self.joined or (self,)
 
     def files(self) -> list[Path]:
-        """The files and folders that were read, pictures aside."""
+        """Return the files and folders that were read, pictures aside."""
         listed = (p for t in (self, *self.joined) for p in (t.path, *t.other_files) if p)
         return list(dict.fromkeys(listed))
 
@@ -124,7 +124,7 @@ class Table:
         return normalise_name(wanted) in map(normalise_name, self.columns)
 
     def find(self, wanted: str) -> str:
-        """The name that this source gives to a column, whose case and spacing may differ."""
+        """Return the name that this source gives to a column, whose case and spacing may differ."""
         if wanted in self.columns:
             return wanted
         found = [name for name in self.columns if normalise_name(name) == normalise_name(wanted)]
@@ -135,11 +135,11 @@ class Table:
         return found[0]
 
     def column(self, wanted: str) -> np.ndarray:
-        """A column's values, with None or NaN for a null."""
+        """Return a column's values, with None or NaN for a null."""
         return as_column(self.columns[self.find(wanted)], f"column {wanted!r} of {self.name}")
 
     def pictures(self, wanted: str) -> list[Any]:
-        """A column's pictures: each a path, encoded bytes, an array or a stored frame."""
+        """Return a column's pictures: each a path, encoded bytes, an array or a stored frame."""
         cells = self.columns[self.find(wanted)]
         if isinstance(cells, Frames):
             return list(cells)
@@ -161,7 +161,7 @@ class Table:
         return pictures
 
     def picture_names(self, wanted: str, *, whole: bool = False) -> list[str | None]:
-        """Each picture's file name within this set, or None where it has none.
+        """Return each picture's file name within this set, or None where it has none.
 
         With `whole`, only stored frames are named, and with the archive that holds them.
         """
@@ -183,7 +183,7 @@ class Table:
         return replace(self, notes=(*self.notes, note))
 
     def take(self, rows: NDArray) -> "Table":
-        """The given rows, as a table in one piece."""
+        """Return the given rows, as a table in one piece."""
         columns = {name: take_rows(column, rows) for name, column in self.columns.items()}
         if self.joined and self.defaults.image:  # Each piece's paths start at its own folder.
             image = self.find(self.defaults.image)
@@ -236,7 +236,7 @@ class JoinedColumn:
 
 
 def join(name: str, tables: Sequence[Table]) -> Table:
-    """One table that runs through the rows of `tables`, such as the shards of a set."""
+    """Return one table that runs through the rows of `tables`, such as the shards of a set."""
     if len(tables) == 1:
         return tables[0]
     pieces = tuple(piece for table in tables for piece in table.pieces)
@@ -270,7 +270,7 @@ def join(name: str, tables: Sequence[Table]) -> Table:
 
 
 def normalise_name(name: str) -> str:
-    """A column's name without the case, spacing and marks that spreadsheets vary."""
+    """Return a column's name without the case, spacing and marks that spreadsheets vary."""
     return "".join(name.replace("_", " ").replace("-", " ").split()).casefold()
 
 

@@ -28,7 +28,7 @@ _CONTROL = re.compile("[\0-\x08\x0e-\x1f\ud800-\udfff]")
 
 
 def canonical(value: Any, precision: type = float) -> str:
-    """The text that all forms of `value` share, or "" if it is missing.
+    """Return the text that all forms of `value` share, or "" if it is missing.
 
     Numbers are plain digits, at the float `precision`. Times are ISO 8601, in UTC with a "Z" if
     they have a zone. Durations are seconds, as in "1.5 s". UUIDs and binary values are hex.
@@ -58,7 +58,7 @@ def canonical(value: Any, precision: type = float) -> str:
 
 
 def display(value: Any) -> str:
-    """A cell as reports and errors print it. A long one, such as a picture, is cut short."""
+    """Return a cell as reports and errors print it. A long one, such as a picture, is cut short."""
     if isinstance(value, np.ndarray):
         return np.array2string(value.ravel(), threshold=12, separator=", ", max_line_width=10**6)
     if isinstance(value, bytes) and len(value) > MAX_DISPLAYED:
@@ -68,14 +68,14 @@ def display(value: Any) -> str:
 
 
 def strip_invisible(text: str) -> str:
-    """Text without the spaces and invisible characters that pasting brings along."""
+    """Return text without the spaces and invisible characters that pasting brings along."""
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFKC", text).translate(_INVISIBLE)
     return text.replace("\N{MINUS SIGN}", "-").strip()
 
 
 def escape_formula(cell: Any) -> str:
-    """A cell as text that a spreadsheet shows rather than runs. The audit drops the apostrophe."""
+    """Return a cell as text that a spreadsheet will not run. The audit drops the apostrophe."""
     text = os.fsdecode(cell) if isinstance(cell, bytes) else "" if cell is None else str(cell)
     runs = text.lstrip(" ").startswith(FORMULA_STARTS) and not NUMBER.fullmatch(text)
     return f"'{text}" if runs else text

@@ -15,7 +15,7 @@ _DECIMAL_COMMA = re.compile(r"-?\d+,(\d{1,2}|\d{4,})")
 
 
 def rank_times(columns: Sequence[NDArray], locate: Callable[[int], str]) -> Codes:
-    """Ranks for the rows of all `columns`, end to end. `locate` names such a row in an error."""
+    """Rank the rows of all `columns`, end to end. `locate` names such a row in an error."""
     if any(column.size != len(column) for column in columns):
         raise InputError("time needs a single number or date in each row")
     columns = [column.ravel() for column in columns]

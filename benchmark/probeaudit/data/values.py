@@ -29,7 +29,7 @@ _BLANK_MARKS = {"na", "<na>", "n/a", "#n/a", "nan", "null", "#ref!", "#value!", 
 
 
 def encode(columns: Sequence[NDArray], kind: Kind, locate: Callable[[int], str]) -> Codes:
-    """Codes for the rows of all `columns`, end to end. `locate` names such a row in an error."""
+    """Encode the rows of all `columns`, end to end. `locate` names such a row in an error."""
     widths = [column[0].size if column.ndim > 1 else 1 for column in columns]
     for index, width in enumerate(widths):
         if width != widths[0]:
@@ -45,7 +45,7 @@ def encode(columns: Sequence[NDArray], kind: Kind, locate: Callable[[int], str])
 
 
 def combine(parts: Sequence[Codes]) -> Codes:
-    """Codes that are equal where all of `parts` are."""
+    """Return codes that are equal where all of `parts` are."""
     codes = parts[0]
     for part in parts[1:]:
         codes = np.unique(codes * (part.max() + 1) + part, return_inverse=True)[1]
@@ -53,13 +53,13 @@ def combine(parts: Sequence[Codes]) -> Codes:
 
 
 def factorise(values: Sequence[Any]) -> tuple[Codes, list[Any]]:
-    """A code for each value, and the distinct values in order of appearance."""
+    """Return a code for each value, and the distinct values in order of appearance."""
     code_of: dict[Any, int] = defaultdict(count().__next__)
     return np.fromiter(map(code_of.__getitem__, values), np.intp, len(values)), list(code_of)
 
 
 def native_ranks(columns: Sequence[NDArray]) -> Codes | None:
-    """Ranks straight from NumPy, if the columns are numbers or dates of one type with no gap."""
+    """Rank with NumPy alone, if the columns are numbers or dates of one type with no gap."""
     kinds = {column.dtype.kind for column in columns}
     same_type = len({column.dtype for column in columns}) == 1
     if kinds not in ({"i"}, {"u"}) and not (same_type and kinds <= set("fMm")):
@@ -69,7 +69,7 @@ def native_ranks(columns: Sequence[NDArray]) -> Codes | None:
 
 
 def distinct_values(columns: Sequence[NDArray], locate: Callable[[int], str]) -> list[Distinct]:
-    """The distinct values of each column. `locate` names a row of the columns end to end."""
+    """Return the distinct values of each column. `locate` names a row of the columns end to end."""
     precision = narrowest_float(columns)
     sets, start = [], 0
     for column in columns:
@@ -88,7 +88,7 @@ def distinct_values(columns: Sequence[NDArray], locate: Callable[[int], str]) ->
 
 
 def narrowest_float(columns: Sequence[NDArray]) -> type:
-    """0.1 as float32 is not 0.1 as float64, so sets are compared at the lowest precision."""
+    """Return the precision to compare at: the lowest, as 0.1 differs in float32 and float64."""
     floats = [column.dtype for column in columns if column.dtype.kind == "f"]
     return min(floats, key=lambda dtype: dtype.itemsize, default=np.dtype(float)).type
 
@@ -136,7 +136,7 @@ def _encode_scalars(columns: Sequence[NDArray], kind: Kind, locate: Callable[[in
 
 
 def _has_long_integers(column: NDArray) -> bool:
-    """Whether a column of integers looks as if it had been cast from floats that lost digits."""
+    """Return whether integers look as if they were cast from floats that lost digits."""
     if column.dtype.kind not in "iu":
         return False
     long = column[column > 2**53]

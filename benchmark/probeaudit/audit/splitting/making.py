@@ -12,7 +12,7 @@ from probeaudit.audit.splitting.balance import assign_blocks, cut_by_time
 from probeaudit.audit.splitting.linked import LinkedRows
 from probeaudit.audit.splitting.result import Split
 from probeaudit.data.reading import read_side
-from probeaudit.data.sets import MAX_SETS
+from probeaudit.data.split_column import MAX_SETS
 from probeaudit.data.table import Columns
 from probeaudit.data.values import Codes
 from probeaudit.support.errors import InputError

@@ -51,6 +51,6 @@ READERS: tuple[ModuleType, ...] = (
 
 
 def reader_for(source: Any) -> ModuleType | None:
-    """The reader of a path or an object, if there is one."""
+    """Return the reader of a path or an object, if there is one."""
     with naming(source):
         return next((reader for reader in READERS if reader.accepts(source)), None)

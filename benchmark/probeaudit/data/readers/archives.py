@@ -45,7 +45,7 @@ def read(path: Path, options: Columns) -> Table | dict[str, Table]:
 
 
 def _find_root(path: Path, folders: set[Parts]) -> Parts | None:
-    """The folder in the archive whose subfolders are the sets, if there is one."""
+    """Return the folder in the archive whose subfolders are the sets, if there is one."""
     children: dict[Parts, set[str]] = defaultdict(set)
     for folder in folders:
         if not any(map(layout.is_hidden, folder)):
@@ -60,7 +60,7 @@ def _find_root(path: Path, folders: set[Parts]) -> Parts | None:
 
 
 def _wrapper(members: list[tuple[Parts, int]]) -> Parts:
-    """The folder that was archived, if the archive has one at its top that is no class."""
+    """Return the folder that was archived, if the archive has one at its top that is no class."""
     shown = [parts for parts, _ in members if not any(map(layout.is_hidden, parts))]
     tops = {parts[0] if len(parts) > 1 else None for parts in shown}
     if len(tops) != 1 or None in tops:
@@ -116,7 +116,7 @@ def _is_picture(archive: Archive, parts: Parts, index: int) -> bool:
 def _sidecars(
     path: Path, archive: Archive, pictures: list[Parts], members: dict[Parts, int]
 ) -> tuple[dict[str, Any], int]:
-    """The columns in WebDataset's KEY.cls and KEY.json beside each picture, and those files' count.
+    """Return the columns in WebDataset's KEY.cls and KEY.json files, and those files' count.
 
     A sample's key is its path up to the first full stop of the file name.
     """

@@ -47,7 +47,7 @@ def read(path: Path, options: Columns) -> Table | dict[str, Table]:
 
 
 def bare_array(name: str, array: Any, origin: Origin | None = None) -> Table:
-    """A bare array: frames if it has three axes or more, or else rows that are their own keys."""
+    """Read an array as frames if it has three axes or more, or else as a key for each row."""
     if array.ndim >= 3 or getattr(array, "encoded", False):
         return Table(name, {"image": array}, origin, defaults=Columns(image="image"))
     embedding = "key" if array.ndim == 2 and array.dtype.kind in "biuf" else None
@@ -57,7 +57,7 @@ def bare_array(name: str, array: Any, origin: Origin | None = None) -> Table:
 def named_arrays(
     path: Path, arrays: Mapping[str, Any], file_format: str, options: Columns
 ) -> Table | dict[str, Table]:
-    """A file's arrays as columns: of several sets, if they are named like x_train and x_test."""
+    """Read arrays as columns: of several sets, if they are named like x_train and x_test."""
 
     def table(name: str, columns: Mapping[str, Any]) -> Table:
         origin = row_origin(name, max(map(len, columns.values()), default=0))

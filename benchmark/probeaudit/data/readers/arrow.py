@@ -1,18 +1,14 @@
 """What Parquet files, Arrow files and Hugging Face data sets share: a schema, and picture cells."""
 
 import json
-import tempfile
-import threading
-import weakref
-from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from probeaudit.data.columns import from_arrow
-from probeaudit.data.frames import Frames, LocalStore, starts_like_a_picture
+from probeaudit.data.frames import Frames, starts_like_a_picture
 from probeaudit.data.layout import is_picture_or_video
 from probeaudit.data.readers.common import choose_camera, row_origin
 from probeaudit.data.table import Columns, Table
@@ -22,7 +18,7 @@ _SMALLEST_SIDE = 8
 
 
 def may_hold_pictures(kind: Any) -> bool:
-    """Whether an Arrow type is one in which pictures are kept."""
+    """Return whether an Arrow type is one in which pictures are kept."""
     import pyarrow as pa
 
     if isinstance(kind, pa.FixedShapeTensorType):
@@ -35,7 +31,7 @@ def may_hold_pictures(kind: Any) -> bool:
 
 
 def picture_columns(schema: Any, first_rows: Any) -> list[str]:
-    """The columns whose cells are pictures, going by the schema and by a table's first rows."""
+    """Return the columns whose cells are pictures, going by the schema and the first rows."""
     features = _features(schema)
     found = []
     for name in first_rows.column_names:
@@ -51,7 +47,7 @@ def picture_columns(schema: Any, first_rows: Any) -> list[str]:
 
 
 def picture_cells(array: Any) -> Iterator[Any]:
-    """Each cell as encoded bytes, a path, an array or None."""
+    """Yield each cell as encoded bytes, a path, an array or None."""
     import pyarrow as pa
 
     for chunk in getattr(array, "chunks", [array]):
@@ -64,7 +60,7 @@ def picture_cells(array: Any) -> Iterator[Any]:
 
 
 def fetched(cell: Any, folder: Path) -> Any:
-    """A picture cell as a store yields it."""
+    """Return a picture cell as a store yields it."""
     from probeaudit.data.pictures import fetch
 
     if cell is None:
@@ -73,14 +69,14 @@ def fetched(cell: Any, folder: Path) -> Any:
 
 
 def file_names(array: Any) -> list[Any]:
-    """The `path` of each cell in a column of Hugging Face images."""
+    """Return the `path` of each cell in a column of Hugging Face images."""
     import pyarrow.compute
 
     return pyarrow.compute.struct_field(array, "path").to_pylist()
 
 
 def arrow_table(name: str, schema: Any, plain: Any, frames: dict[str, Frames], rows: int) -> Table:
-    """A table of the `plain` Arrow columns and the stored `frames`, with the schema's defaults."""
+    """Build a table of `plain` Arrow columns and stored `frames`, with the schema's defaults."""
     import pyarrow as pa
 
     if len(set(schema.names)) < len(schema.names):
@@ -101,7 +97,7 @@ def arrow_table(name: str, schema: Any, plain: Any, frames: dict[str, Frames], r
 
 
 def unpacked_size(array: Any) -> int:
-    """The bytes that an array takes once its dictionaries are decoded."""
+    """Return the bytes that an array takes once its dictionaries are decoded."""
     import pyarrow as pa
     import pyarrow.compute as pc
 
@@ -113,72 +109,6 @@ def unpacked_size(array: Any) -> int:
     if pa.types.is_struct(kind):
         return sum(map(unpacked_size, array.flatten()))
     return unpacked_size(array.flatten()) if _is_list(kind) else array.nbytes
-
-
-class SpooledFrames(LocalStore):
-    """Frames from a file that can only be read a whole part, such as a row group, at a time.
-
-    The search for copies reads frames again, in any order. So a part is streamed once into a
-    temporary file, which has no name and goes when the frames do.
-    """
-
-    def __init__(
-        self,
-        batches: Callable[[int], Iterable[Any]],
-        sizes: Sequence[int],
-        folder: Path,
-        total_bytes: int,
-    ) -> None:
-        """`batches(part)` yields Arrow arrays, and `sizes` has the number of rows in each part."""
-        super().__init__(total_bytes / max(1, sum(sizes)))
-        self._spooled: dict[int, tuple[_Spool, list[Any]]] = {}
-        self._batches, self._folder = batches, folder.absolute()
-        self._starts = np.cumsum([0, *sizes]).tolist()
-
-    def read(self, rows: Sequence[int]) -> Iterator[Any]:
-        for row in rows:
-            part = bisect_right(self._starts, row) - 1
-            with self.lock:
-                if part not in self._spooled:
-                    spool = _Spool.shared()
-                    cells = (c for batch in self._batches(part) for c in picture_cells(batch))
-                    self._spooled[part] = spool, [spool.put(cell) for cell in cells]
-            spool, places = self._spooled[part]
-            yield fetched(spool.get(places[row - self._starts[part]]), self._folder)
-
-
-class _Spool:
-    """One temporary file for all the shards, since there can be more than a process may open."""
-
-    _current: Callable[[], "_Spool | None"] = staticmethod(lambda: None)
-
-    def __init__(self) -> None:
-        self._file = tempfile.TemporaryFile()  # noqa: SIM115
-        self._lock = threading.Lock()
-        weakref.finalize(self, self._file.close)
-
-    @classmethod
-    def shared(cls) -> "_Spool":
-        spool = cls._current() or cls()
-        cls._current = weakref.ref(spool)
-        return spool
-
-    def put(self, cell: Any) -> Any:
-        if not isinstance(cell, bytes | np.ndarray) or getattr(cell, "dtype", None) == np.object_:
-            return cell
-        form = None if isinstance(cell, bytes) else (cell.shape, cell.dtype)
-        content = cell if isinstance(cell, bytes) else cell.tobytes()
-        with self._lock:
-            return self._file.seek(0, 2), self._file.write(content), form
-
-    def get(self, place: Any) -> Any:
-        if not isinstance(place, tuple):
-            return place
-        offset, size, form = place
-        with self._lock:
-            self._file.seek(offset)
-            content = self._file.read(size)
-        return content if form is None else np.frombuffer(content, form[1]).reshape(form[0])
 
 
 def _is_list(kind: Any) -> bool:
@@ -202,7 +132,7 @@ def _features(schema: Any) -> dict[str, Any]:
 
 
 def _label(schema: Any, columns: dict[str, Any]) -> tuple[str | None, list[str] | None]:
-    """The column of classes and the names of those, if it has a class in every row or in none."""
+    """Return the label column and its class names, if it has a class in every row or none."""
     from pyarrow import types
 
     features = _features(schema)

@@ -56,7 +56,7 @@ def read(path: Path, options: Columns) -> Table:
 
 
 def _starts(path: Path) -> list[Path]:
-    """Where the pictures may be. A set's own folder is first, since names can repeat in others."""
+    """List where the pictures may be: a set's own folder first, as names repeat in others."""
     roots = [path.parent, folder_above(path)]
     own = [path.stem, *(word for word in re.split(r"[_.-]", path.stem) if role_in_name(word))]
     role = role_in_name(path.stem)

@@ -21,7 +21,7 @@ MAX_ROWS = 50_000_000
 
 
 def is_file(source: Any, suffixes: Collection[str]) -> bool:
-    """Whether `source` is the path of a file whose name ends in one of `suffixes`."""
+    """Return whether `source` is the path of a file whose name ends in one of `suffixes`."""
     if not isinstance(source, Path):
         return False
     return source.name.lower().endswith(tuple(suffixes)) and not source.is_dir()
@@ -50,13 +50,13 @@ def read_json(path: Path) -> Any:
 
 
 def columns_of(records: Sequence[Mapping[str, Any]]) -> dict[str, np.ndarray]:
-    """Records as columns, with None where a record lacks a field."""
+    """Return records as columns, with None where a record lacks a field."""
     names = dict.fromkeys(name for record in records for name in record)
     return {name: objects([record.get(name) for record in records]) for name in names}
 
 
 def choose_camera(names: Iterable[str]) -> tuple[str | None, tuple[str, ...]]:
-    """The picture column to audit, and a note if another could have been chosen."""
+    """Return the picture column to audit, and a note if another could have been chosen."""
     inputs = [name for name in names if not is_annotation(name) and "next_obs" not in name]
     chosen = next((name for name in inputs if name in ("image", "img")), next(iter(inputs), None))
     others = ", ".join(name for name in inputs if name != chosen)

@@ -50,7 +50,7 @@ def read(path: Path, options: Columns) -> Table:
 
 
 def _find_header(file: TextIO, names: set[str], path: Path) -> tuple[str, int]:
-    """The separator and the line that give the most of `names`, since a title gives fewer."""
+    """Return the separator and the line that give the most of `names`. A title gives fewer."""
     separators = "\t,;|" if path.suffix.lower() in (".tsv", ".tab") else ",;\t|"
     scores = {(separators[0], 0): (0, 0, 0)}
     for (index, line), separator in product(enumerate(islice(file, HEADER_WITHIN)), separators):
@@ -63,7 +63,7 @@ def _find_header(file: TextIO, names: set[str], path: Path) -> tuple[str, int]:
 
 
 def _rows(file: TextIO, separator: str, skip: int, path: Path) -> Iterator[tuple[int, list[str]]]:
-    """Each row that is not blank, with its line number."""
+    """Yield each row that is not blank, with its line number."""
     text = islice(file, skip, None)
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
     line = skip
@@ -80,6 +80,6 @@ def _rows(file: TextIO, separator: str, skip: int, path: Path) -> Iterator[tuple
 
 
 def _holds_rows(row: list[str], separator: str) -> bool:
-    """Whether a row that spans lines could as well be several rows, joined by a stray quote."""
+    """Return whether a row that spans lines may be several rows, joined by a stray quote."""
     counts = [line.count(separator) for line in separator.join(row).splitlines() if line.strip()]
     return min(counts, default=0) >= len(row) - 1 and (separator == "\t" or len(set(counts)) == 1)

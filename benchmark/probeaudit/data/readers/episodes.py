@@ -17,7 +17,7 @@ _SMALLEST_SIDE = 16
 
 
 def episode_digest(contents: Iterable[Any]) -> str:
-    """An episode's identity. Ids restart at 0 in every file, so they would match by accident."""
+    """Return an episode's identity. Ids restart at 0 in every file, so they cannot serve."""
     digest = xxhash.xxh3_64()
     for content in contents:
         if isinstance(content, bytes):
@@ -30,7 +30,7 @@ def episode_digest(contents: Iterable[Any]) -> str:
 
 
 def as_episode(table: Table, episode_id: str, loaded: Mapping[str, Any] | None = None) -> Table:
-    """A table of one episode's arrays, with the columns `episode`, `episode_id` and `step`.
+    """Return a table of one episode's arrays, with the columns `episode`, `episode_id` and `step`.
 
     `loaded` has the arrays from an open file, which is faster than opening it for each.
     """

@@ -64,7 +64,7 @@ def masks_note(found: Sequence[Parts], kept: Sequence[Parts]) -> tuple[str, ...]
 
 
 def _walk(folder: str, parents: Parts, above: frozenset[Path]) -> Iterator[tuple[Parts, bool]]:
-    """Each file's path in parts, and whether it is a picture. A hidden folder counts as a file."""
+    """Yield each file's path in parts, and whether it is a picture. A hidden folder is a file."""
     real = Path(folder).resolve()
     if real in above:
         raise InputError(f"{folder} links back to a folder that contains it")
@@ -87,7 +87,7 @@ def _walk(folder: str, parents: Parts, above: frozenset[Path]) -> Iterator[tuple
 
 
 def _opens_as_a_picture(path: str) -> bool:
-    """A picture with no suffix, or a wrong one, can leak like any other."""
+    """Return whether a file is a picture. One with no suffix, or a wrong one, can leak too."""
     from PIL import Image
 
     from probeaudit.data.pictures import FORMATS

@@ -46,7 +46,7 @@ def read(path: Path, options: Columns) -> Table | dict[str, Table]:
 
 
 def _arrays(path: Path, file: Any) -> tuple[dict[str, ArrayFile], list[str]]:
-    """Every array by name, with links followed, and the names of the links that lead nowhere."""
+    """Return every array by name, with links followed, and the links that lead nowhere."""
     import h5py
 
     arrays: dict[str, ArrayFile] = {}
@@ -67,7 +67,7 @@ def _arrays(path: Path, file: Any) -> tuple[dict[str, ArrayFile], list[str]]:
 def _episode_arrays(
     arrays: Mapping[str, ArrayFile],
 ) -> tuple[dict[tuple[str, str], dict[str, ArrayFile]], dict[str, ArrayFile]]:
-    """The arrays of each episode, by its parent group and its name, and the arrays in none.
+    """Return the arrays of each episode, by its parent group and its name, and the arrays in none.
 
     An episode is a group with a name like demo_3, or one of several that each hold actions.
     """
@@ -111,7 +111,7 @@ def _episode(path: Path, file: Any, parent: str, name: str, arrays: dict[str, Ar
 def _sets(
     path: Path, file: Any, episodes: Mapping[tuple[str, str], Table]
 ) -> Table | dict[str, Table]:
-    """The episodes that each of robomimic's masks lists, or those under groups such as train."""
+    """Deal the episodes into sets, by robomimic's masks or by parent groups such as train."""
     members: dict[str, list[Table]] = defaultdict(list)
     for (parent, _), table in episodes.items():
         members[parent.rstrip("/").rpartition("/")[2]].append(table)

@@ -15,6 +15,7 @@ import numpy as np
 from probeaudit.data.frames import Frames, LocalStore
 from probeaudit.data.readers import arrow
 from probeaudit.data.readers.common import is_file, read_json, refuse_huge
+from probeaudit.data.readers.spool import SpooledFrames
 from probeaudit.data.table import Columns, Table, join
 from probeaudit.support.errors import InputError
 
@@ -101,7 +102,7 @@ def _names(array: Any) -> list[Any] | None:
 
 
 def _open(path: Path) -> Any:
-    """A reader of either Arrow format, on a memory map that lasts as long as its batches do."""
+    """Open either Arrow format, on a memory map that lasts as long as its batches do."""
     import pyarrow as pa
 
     source = pa.memory_map(str(path))
@@ -160,7 +161,7 @@ def _arrow_file(path: Path) -> Table:
         store: Any = _StreamFrames(path.absolute(), column)
         if hasattr(reader, "get_batch"):  # Feather files are compressed, a batch at a time.
             batches = partial(_one_batch, path.absolute(), column)
-            store = arrow.SpooledFrames(batches, sizes, path.parent, path.stat().st_size)
+            store = SpooledFrames(batches, sizes, path.parent, path.stat().st_size)
         frames[column] = Frames.of(store, range(sum(sizes)), names[column])
     columns = pa.Table.from_batches(plain) if plain else schema.empty_table()
     table = arrow.arrow_table(str(path), schema, columns, frames, sum(sizes))

@@ -85,7 +85,7 @@ def _is_loader(source: Any) -> bool:
 
 
 def _lists_its_files(source: Any) -> bool:
-    """Whether, like an ImageFolder, it has a path and a class for each item in `samples`."""
+    """Return whether, like an ImageFolder, it has a path and a class for each item in `samples`."""
     samples = getattr(source, "samples", None)
     if not isinstance(samples, list) or not samples or len(samples) != len(source):
         return False
@@ -99,7 +99,7 @@ def _relative(paths: Sequence[Any], root: Any) -> list[str]:
 
 
 def _pair(item: Any) -> tuple[Any, Any]:
-    """An item's picture, and its label if that is a single value."""
+    """Return an item's picture, and its label if that is a single value."""
     if isinstance(item, Mapping):
         key = next((key for key in _PICTURE_KEYS if key in item), None)
         if key is None:
@@ -130,12 +130,12 @@ def _spread(rows: int) -> list[int]:
 
 
 def _unchanged(*values: Any, **named: Any) -> Any:
-    """A transform that does nothing, called as torchvision's or as Albumentations' are."""
+    """Stand in for a transform, whether it is called as torchvision's or Albumentations' are."""
     return named or (values[0] if len(values) == 1 else values)
 
 
 def _stripped(dataset: Any, blank: Any, depth: int = 0) -> Any:
-    """A shallow copy with `blank` for each transform, in the data sets that it wraps too."""
+    """Return a shallow copy with `blank` for each transform, in the data sets that it wraps too."""
     if not hasattr(dataset, "__dict__") or depth > 8:
         return dataset
     plain = copy.copy(dataset)

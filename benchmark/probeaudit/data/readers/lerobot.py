@@ -11,7 +11,7 @@ from probeaudit.data.frames import Frames
 from probeaudit.data.readers import parquet
 from probeaudit.data.readers.common import choose_camera, naming, read_json
 from probeaudit.data.readers.episodes import episode_digest
-from probeaudit.data.readers.video import Video
+from probeaudit.data.readers.video_files import Video
 from probeaudit.data.table import Columns, Origin, Subsets, Table, join
 from probeaudit.support.errors import InputError
 
@@ -84,7 +84,7 @@ def _digests(table: Table, image: str | None, observed: list[str], episodes: lis
 def _video_frames(
     root: Path, info: dict[str, Any], camera: str, table: Table, episodes: list[Any]
 ) -> Frames:
-    """Each step's frame. Version 2 has a video for each episode, and 3 several episodes in each."""
+    """Return each step's frame. A video holds one episode in version 2, and several in 3."""
     import pyarrow.parquet
 
     from probeaudit.data.pictures import Stored

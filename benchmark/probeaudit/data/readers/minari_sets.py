@@ -35,7 +35,7 @@ class EpisodeFrames:
 
 
 def data_folder(folder: Path) -> Path | None:
-    """Where Minari's files are, if `folder` is a data set or its data folder."""
+    """Return where Minari's files are, if `folder` is a data set or its data folder."""
     for candidate in (folder / "data", folder):
         metadata = candidate / "metadata.json"
         if metadata.is_file() and b'"minari_version"' in metadata.read_bytes():
@@ -99,7 +99,7 @@ def _read(dataset: Any, path: Path, file: Any) -> Table:
 
 
 def _digest(dataset: Any, episode: Any, observed: Mapping[str, np.ndarray]) -> str:
-    """An episode's identity, which is the same whether or not its frames were stored as JPEG."""
+    """Return an episode's identity, whether or not its frames were stored as JPEG."""
     contents = [values for _, values in _leaves("actions", episode.actions)] + [episode.rewards]
     for name, values in sorted(observed.items()):
         if not _may_be_jpeg(values):
@@ -127,7 +127,7 @@ def _is_stored_as_jpeg(dataset: Any, name: str) -> bool:
 
 
 def _through_jpeg(frame: np.ndarray) -> np.ndarray:
-    """The frame as Minari gives it back after storing it as JPEG."""
+    """Return the frame as Minari gives it back after storing it as JPEG."""
     from PIL import Image
 
     Image.fromarray(frame).save(stored := io.BytesIO(), "JPEG")
@@ -153,7 +153,7 @@ def _open(data_path: Path, episodes: Any = None) -> Any:
 
 
 def _leaves(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
-    """The arrays in a nested observation, with names like "observations/image"."""
+    """Yield the arrays in a nested observation, with names like "observations/image"."""
     if isinstance(value, Mapping | tuple):
         for key, inner in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from _leaves(f"{name}/{key}", inner)

@@ -9,6 +9,7 @@ from typing import Any
 from probeaudit.data.frames import Frames
 from probeaudit.data.readers import arrow
 from probeaudit.data.readers.common import is_file, refuse_huge, refuse_many_rows
+from probeaudit.data.readers.spool import SpooledFrames
 from probeaudit.data.table import Columns, Table
 
 _BATCH_ROWS = 32
@@ -35,7 +36,7 @@ def read(path: Path, options: Columns) -> Table:
         frames = {}
         for name in stored:
             batches = partial(_batches, path.absolute(), name)
-            store = arrow.SpooledFrames(batches, sizes, path.parent, _packed_size(file, [name]))
+            store = SpooledFrames(batches, sizes, path.parent, _packed_size(file, [name]))
             names = None
             if pa.types.is_struct(schema.field(name).type):
                 names = arrow.file_names(file.read([f"{name}.path"])[name])
@@ -59,13 +60,13 @@ def _batches(path: Path, name: str, group: int) -> Iterator[Any]:
 
 
 def _leaves(file: Any, names: list[str]) -> list[int]:
-    """The positions of the Parquet columns that make up the named Arrow columns."""
+    """Return the positions of the Parquet columns that make up the named Arrow columns."""
     wanted = set(names)
     return [index for index, parts in enumerate(file.reader.column_paths) if parts[0] in wanted]
 
 
 def _packed_size(file: Any, names: list[str]) -> int:
-    """The least that the columns unpack to. A run of equal values takes no room in the file."""
+    """Return the least that the columns unpack to. Repeated values take no room in the file."""
     total, leaves = 0, _leaves(file, names)
     for group in map(file.metadata.row_group, range(file.metadata.num_row_groups)):
         for index in leaves:

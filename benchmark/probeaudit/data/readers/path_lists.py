@@ -17,7 +17,7 @@ _LINE = re.compile(rf'"?(?P<path>[^\t]+?{_SUFFIX})"?(?:[\s,;]+(?P<rest>.*))?', r
 
 
 def accepts(source: Any) -> bool:
-    """A first line that names a picture is no header."""
+    """Accept a text file whose first line names a picture, since that is no header."""
     if not is_file(source, (".txt", ".lst", ".list", ".csv", ".tsv")):
         return False
     with source.open(encoding="utf-8-sig") as file:
@@ -31,7 +31,7 @@ def accepts(source: Any) -> bool:
 
 
 def read(path: Path, options: Columns, folders: Sequence[Path] = ()) -> Table:
-    """`folders` are further places where relative paths may start."""
+    """Read a list. `folders` are further places where its relative paths may start."""
     numbers, paths, rests = [], [], []
     for number, line in enumerate(read_text(path).splitlines(), start=1):
         if not (line := line.strip()) or line.startswith("#"):
@@ -71,7 +71,7 @@ def read(path: Path, options: Columns, folders: Sequence[Path] = ()) -> Table:
 def locate(
     paths: list[str], starts: Sequence[Path], index: Path
 ) -> tuple[Path, list[str], tuple[str, ...]]:
-    """The folder that the paths in an `index` file start at, the paths from there, and any note.
+    """Return the folder where an `index` file's paths start, the paths from there, and notes.
 
     Paths from another machine lose as few leading folders as it takes to find them here.
     """
@@ -93,7 +93,7 @@ def locate(
 
 
 def folder_above(path: Path) -> Path:
-    """The folder above the one that holds a file."""
+    """Return the folder above the one that holds a file."""
     return path.parent / ".." if path.parent.name in ("", "..") else path.parent.parent
 
 

@@ -22,7 +22,7 @@ def accepts(source: Any) -> bool:
 
 
 def find(folder: Path) -> list[Path]:
-    """The lists of one task: Main if it has any. Each task splits the pictures in its own way."""
+    """Return one task's folder of lists, Main if it has any. Each task has a split of its own."""
     sets = folder / "ImageSets"
     tasks = [sets / "Main", sets, *sorted(sets.iterdir())] if sets.is_dir() else []
     return [task for task in tasks if _lists(task)][:1]

@@ -68,7 +68,7 @@ def read(path: Path, options: Columns) -> dict[str, Table]:
 
 
 def label_file(image: str | os.PathLike[str]) -> Path:
-    """Where Ultralytics looks for a picture's boxes: the last `images` folder becomes `labels`."""
+    """Return the file of a picture's boxes, where the last `images` folder becomes `labels`."""
     text = os.path.abspath(image)  # noqa: PTH100 (it also drops "..", without following links)
     return Path(
         f"{os.sep}labels{os.sep}".join(text.rsplit(f"{os.sep}images{os.sep}", 1))
@@ -98,7 +98,7 @@ def _config(path: Path) -> dict[str, Any]:
 
 
 def _roots(path: Path, config: dict[str, Any]) -> list[Path]:
-    """Where the sets may be: first where Ultralytics looks, and then beside the file."""
+    """Return where the sets may be: first where Ultralytics looks, and then beside the file."""
     if not config.get("path"):
         return [path.parent]
     given = Path(str(config["path"]).replace("\\", "/"))
@@ -127,7 +127,7 @@ def _find(entry: str, roots: list[Path]) -> Path | None:
 
 
 def _moved(config: dict[str, Any], entry: str, place: Path, options: Columns) -> str | None:
-    """The path in the file that leads nowhere on this machine, if `place` stands in for one."""
+    """Return the path in the file that leads nowhere here, if `place` stands in for one."""
     named = Path(str(config.get("path") or "")) / entry
     if options.image_root is None and config.get("path") and not named.exists():
         is_as_named = place.as_posix().endswith(named.as_posix())
