@@ -146,6 +146,16 @@ def test_the_export_scores_as_the_scenarios_own_frames_do(follow, study):
     assert float(follow("export.md").split()[-1]) == pytest.approx(expected)
 
 
+def test_evaluate_and_load_run_as_shown(study, here, monkeypatch, capsys):
+    monkeypatch.setenv("PROBEAUDIT_CACHE", str(study.cache.folder))
+    [code] = re.findall(r"```python\n(.*?)```", (DOCS / "running.md").read_text(), re.S)
+    exec(code, {})
+    printed = float(capsys.readouterr().out)
+    probes = Results.read(here / "reports/results.json").select("paper", "probe")
+    scores = [each.metrics["balanced_accuracy"] for each in probes if each.axes.encoder == "red"]
+    assert (len(scores), max(scores)) == (6, printed)
+
+
 def test_a_scenario_of_ones_own_is_ranked_against_its_ceiling(follow, tmp_path):
     printed = follow("scenarios.md")
     assert "two-rivers: Ranking: far_vs_close on layouts" in printed

@@ -1,10 +1,8 @@
 """`probeaudit.evaluate` and `probeaudit.load`, as a notebook would call them."""
 
-import re
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import pytest
 from PIL import Image
@@ -140,10 +138,3 @@ def test_pytest_and_evaluate_write_the_same_records(project, monkeypatch):
 def test_importing_the_package_loads_nothing_else():
     code = "import sys, probeaudit; assert 'numpy' not in sys.modules; print(dir(probeaudit))"
     assert "evaluate" in subprocess.check_output([sys.executable, "-c", code], text=True)
-
-
-def test_the_manuals_example_runs(study, here, monkeypatch, capsys):
-    page = (Path(__file__).parents[2] / "docs/running.md").read_text()
-    monkeypatch.setenv("PROBEAUDIT_CACHE", str(study.cache.folder))
-    exec(re.findall(r"```python\n(.*?)```", page, re.S)[0], {})
-    assert 0.5 < float(capsys.readouterr().out) <= 1
