@@ -12,7 +12,7 @@ from probeaudit.audit.matching.comparing import Comparer, unrelated
 from probeaudit.audit.matching.descriptors import Descriptors
 from probeaudit.audit.matching.edits import Geometry, describe_edit
 from probeaudit.audit.matching.neighbours import in_blocks, nearest
-from probeaudit.audit.matching.search import Accepted, Match, confirm, ranks
+from probeaudit.audit.matching.search import Accepted, Match, components, confirm, ranks
 from probeaudit.audit.matching.voting import vote
 from probeaudit.data.values import Codes
 
@@ -26,6 +26,8 @@ _FAR_RANK = 24
 _FEWEST_FOR_FAR = 8
 # A query is given up after this many good alignments that rivals explain.
 _PATIENCE = 2
+# How many members of a cluster look for copies outside it.
+_SCOUTS = 12
 
 
 class _Candidates(NamedTuple):
@@ -48,13 +50,12 @@ class EditedSearch:
         self._found, self._comparer, self._accepted = found, comparer, accepted
 
     def match(self, queries: Codes, references: Codes, joined: Codes | None = None) -> list[Match]:
+        if joined is not None:
+            return self._join(queries, references, joined)
         found = self._found
         run = _Run(found, self._comparer, found.views_of(queries), found.views_of(references))
         items, partners = found.owners[run.ours], found.owners[run.theirs]
-        sure = confirm(items, partners, run.judge, joined, self._accepted)
-        if joined is not None:
-            pairs = zip(items[sure].tolist(), partners[sure].tolist(), strict=True)
-            return [Match(*pair, "edited") for pair in pairs]
+        sure = confirm(items, partners, run.judge, None, self._accepted)
         probable = np.flatnonzero(
             (run.confidence >= confidence.PROBABLE) & ~np.isin(items, items[sure])
         )
@@ -69,13 +70,36 @@ class EditedSearch:
             matches.append(Match(int(items[at]), int(partners[at]), words, details, is_sure))
         return matches
 
+    def _join(self, queries: Codes, references: Codes, joined: Codes) -> list[Match]:
+        """Join copies into clusters, and then clusters that only proposed their own members."""
+        found, known = self._found, self._found.views_of(references)
+        generator = np.random.default_rng(0)
+        matches, asking, families = [], queries, None
+        while len(asking):
+            run = _Run(found, self._comparer, found.views_of(asking), known, families)
+            items, partners = found.owners[run.ours], found.owners[run.theirs]
+            sure = confirm(items, partners, run.judge, joined, self._accepted)
+            pairs = np.array([items[sure], partners[sure]])
+            matches += [Match(*pair, "edited") for pair in pairs.T.tolist()]
+            joined = components(len(joined), [joined[pairs]])[joined]
+            grown = generator.permutation(queries[np.isin(joined[queries], joined[pairs[0]])])
+            grown = grown[np.bincount(joined)[joined[grown]] > 2]
+            asking, families = grown[ranks(joined[grown]) < _SCOUTS], joined[found.owners]
+        return matches
+
 
 class _Run:
     """The candidate pairs of some queries, and what is known so far about each."""
 
     def __init__(
-        self, found: Descriptors, comparer: Comparer, queries: Codes, references: Codes
+        self,
+        found: Descriptors,
+        comparer: Comparer,
+        queries: Codes,
+        references: Codes,
+        families: Codes | None = None,
     ) -> None:
+        """With `families`, a code for each view, only the keypoints of other families propose."""
         self._found, self._comparer, self._queries = found, comparer, queries
         self._references = references
         self._neighbours = near = proposals.upright_neighbours(found, queries, references)
@@ -83,7 +107,9 @@ class _Run:
         # By its neighbours too, so that one photograph of a brick wall is not taken for a game.
         rendered = found.views["rendered"][np.column_stack([queries, near.views[:, :4]])]
         self._rendered = (np.median(rendered, axis=1) >= 1) & (rendered[:, 0] >= 0.6)
-        parts = self._upright(), self._turned(references), self._voted(references)
+        parts = [self._voted(found.owners if families is None else families)]
+        if families is None:
+            parts += [self._upright(), self._turned(references)]
         merged = _Candidates(*map(np.concatenate, zip(*parts, strict=True)))
         order = np.lexsort((merged.priority, merged.asked))
         self._candidates = _Candidates._make(each[order] for each in merged)
@@ -91,11 +117,14 @@ class _Run:
         self.agreements = unrelated(order.shape)
         self.confidence = np.zeros(len(order))
         self._explained = np.zeros(len(queries), int)
+        self._voted_well = np.zeros(len(queries), bool)
 
     def judge(self, pairs: Codes) -> NDArray[np.bool_]:
         """Align the candidates at these positions, and return which are sure copies."""
         asked = self._candidates.asked
         at = pairs[self._explained[asked[pairs]] < _PATIENCE]
+        # Where keypoints have found one copy they will find the others, at far less cost.
+        at = at[self._candidates.by_keypoints[at] | ~self._voted_well[asked[at]]]
         warps, by_keypoints = self._candidates.warps[at], self._candidates.by_keypoints[at]
         voted, guessed = at[by_keypoints], at[~by_keypoints]
         mirrored = warps[by_keypoints, 0]
@@ -122,6 +151,9 @@ class _Run:
         scores[rendered & (scores < confidence.SURE)] = 0  # Such a world is all lookalikes.
         self.confidence[at] = scores
         self._explained[asked[at[(found["rest"] < 0.15) & (scores < confidence.PROBABLE)]]] += 1
+        self._voted_well[
+            asked[at[(scores >= confidence.SURE) & self._candidates.by_keypoints[at]]]
+        ] = True
         return self.confidence[pairs] >= confidence.SURE
 
     def _may_be_edits(self, at: Codes, warps: NDArray) -> NDArray[np.bool_]:
@@ -218,9 +250,11 @@ class _Run:
             ranks(asked[good]) + 0.2,
         )
 
-    def _voted(self, references: Codes) -> _Candidates:
+    def _voted(self, families: Codes) -> _Candidates:
         """Return pairs whose warp is yet to be fitted: it only says whether they are mirrored."""
-        ours, theirs, mirrored = vote(self._found, self._queries[~self._rendered], references).T
+        ours, theirs, mirrored = vote(
+            self._found, self._queries[~self._rendered], self._references, families
+        ).T
         asked: Codes = np.atleast_1d(np.searchsorted(self._queries, ours))
         return _Candidates(
             asked, theirs, np.outer(mirrored, np.ones(6)), np.ones(len(asked), bool), ranks(asked)

@@ -17,11 +17,12 @@ _VIEWS_A_BLOCK = 1024
 _INDEX_BITS = 32
 
 
-def vote(found: Descriptors, queries: Codes, references: Codes) -> NDArray:
+def vote(found: Descriptors, queries: Codes, references: Codes, families: Codes) -> NDArray:
     """Return rows of a query view, a reference view and whether it is mirrored, likeliest first.
 
     Keypoints that agree in a table's bits and nearly agree in the rest vote for their two pictures
     at their difference in angle and scale. Chance agreements scatter, and a copy's coincide.
+    `families` has a code for each view, and views of one family do not vote for each other.
     """
     queries, references = (v[found.views["keypoints"][v] > 0] for v in (queries, references))
     if not len(queries) or not len(references):
@@ -61,7 +62,7 @@ def vote(found: Descriptors, queries: Codes, references: Codes) -> NDArray:
     view_of = np.repeat(np.arange(len(found.views), dtype=np.int32), found.views["keypoints"])
     return np.vstack(
         [
-            _tally(found, view_of, b, np.concatenate(own))
+            _tally(found, view_of, families, b, np.concatenate(own))
             for b, own in zip(blocks, matches, strict=True)
         ]
     )
@@ -77,7 +78,9 @@ def _hash(codes: NDArray, mask: np.uint64, bits: int) -> NDArray[np.uint64]:
     return (codes & mask) * np.uint64(0x9E3779B97F4A7C15) >> np.uint64(64 - bits)
 
 
-def _tally(found: Descriptors, view_of: NDArray, block: NDArray, matches: NDArray) -> NDArray:
+def _tally(
+    found: Descriptors, view_of: NDArray, families: Codes, block: NDArray, matches: NDArray
+) -> NDArray:
     """Return the best candidates of a block's views, given its matches as packed pairs."""
     matches.sort()
     matches = matches[np.diff(matches, prepend=-1) > 0]
@@ -88,7 +91,7 @@ def _tally(found: Descriptors, view_of: NDArray, block: NDArray, matches: NDArra
     turn = theirs["turn"] + np.where(mirrored, ours["turn"], -ours["turn"])
     levels = theirs["level"].astype(int) - ours["level"] + 8
     pairs = (query * len(found.views) + reference) * 2 + mirrored
-    others = found.owners[query] != found.owners[reference]
+    others = families[query] != families[reference]
     # Two grids of bins, half a bin apart, so that one of them does not cut a copy's votes in two.
     grids = [
         pairs * 256 + grid * 128 + ((turn + np.uint8(16 * grid)) >> 5) * 16 + (levels + grid) // 3
