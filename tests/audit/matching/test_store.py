@@ -9,12 +9,12 @@ import pytest
 from PIL import ImageOps
 
 from probeaudit.audit import Data, audit
-from probeaudit.audit.matching import comparing, descriptors, store
+from probeaudit.audit.matching import comparing, entries, store
 
 
 def test_a_second_audit_decodes_nothing(folders, monkeypatch):
     first = audit("train", "test", cache="kept").to_dict()
-    for module in (descriptors, comparing):
+    for module in (entries, comparing):
         monkeypatch.setattr(module, "decode", None)
     assert audit("train", "test", cache="kept").to_dict() == first
 
@@ -100,4 +100,4 @@ def test_what_is_cached_changes_only_with_the_version(photo):
     ]
     sums = [253171, 129528, 523, 4, 186067, 26709, 620, 0.813, 269, 0]
     golden = {1: [*sums, 28.3, 0.003, 36.5, 0.002, 750, 0.002, 750]}
-    assert figures == pytest.approx(golden[descriptors.VERSION], rel=0.02, abs=0.004)
+    assert figures == pytest.approx(golden[store.VERSION], rel=0.02, abs=0.004)

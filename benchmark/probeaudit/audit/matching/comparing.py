@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probeaudit.audit.matching import alignment, near_comparison
-from probeaudit.audit.matching.descriptors import Descriptors, cache_key
+from probeaudit.audit.matching.descriptors import Descriptors
 from probeaudit.audit.matching.keypoints import fit_warp
+from probeaudit.audit.matching.store import cache_key
 from probeaudit.audit.matching.views import WORKING_SIDE, views, working_copy
 from probeaudit.data.pictures import decode, fetch, is_portable
 from probeaudit.data.values import Codes

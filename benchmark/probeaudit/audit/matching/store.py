@@ -12,10 +12,17 @@ from pathlib import Path
 
 import xxhash
 
+VERSION = 1
+"""Of everything that the cache keeps: descriptors, and the comparisons of pairs."""
+
 FILE = Path("audit", "descriptors.sqlite")
 MAX_BYTES = 2 * 2**30
 _KEYS_A_QUERY = 900
 _APPLICATION = int.from_bytes(b"prau")
+
+
+def cache_key(*parts: bytes) -> bytes:
+    return xxhash.xxh3_128_digest(b"".join(parts), VERSION)
 
 
 @dataclass(frozen=True)
