@@ -56,7 +56,7 @@ def allowance_used(one: NDArray, other: NDArray, *, large: bool, rendered: bool)
             if least <= 1 or least > _HOPELESS:
                 return least
         banding = 0 if rendered else max(_banding(small, big), _banding(big, small))
-        return _used(big, small, min(1 + banding / 2.5, _MAX_BANDING)) if banding else least
+        return _used(big, small, min(1 + banding / 1.5, _MAX_BANDING)) if banding else least
 
     ours, theirs = views(one), views(other)
     if len(ours) == len(theirs):  # Translucent pictures must look alike on white and on black.
