@@ -30,7 +30,7 @@ class Interval(NamedTuple):
 class Difference(NamedTuple):
     interval: Interval
     p: float
-    """One-sided: the chance of a lead this large if there is none."""
+    """For a lead, the two-sided p-value, which agrees with the interval. Otherwise 1."""
     groups: int
 
     @property
@@ -63,7 +63,7 @@ def difference(one: Estimate, other: Estimate) -> Difference:
     # One more state on which the two disagree, or a lead without variance would be certain.
     error = np.sqrt(variance + _unseen(one) ** 2 + 1 / one.effective_states**2)
     reach = _critical(one.effective_groups) * error
-    p = stdtr(_freedom(one.effective_groups), -value / error)
+    p = min(1.0, 2 * stdtr(_freedom(one.effective_groups), -value / error))
     interval = _rounded(value, max(value - reach, -1), min(value + reach, 1))
     return Difference(interval, float(p), one.groups)
 
