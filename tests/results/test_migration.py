@@ -87,4 +87,10 @@ def test_a_real_run_into_the_old_folder_leaves_the_rest_current(released, projec
     project.run("-m", "probe", "-k", "pixels and safe_vs_near and layouts")
     results = Results.read(released)
     assert stale(results) == set()
-    assert results.records[FINETUNED].status == "ok"
+    probe, balanced = (
+        results.records[FINETUNED._replace(analysis=name)].metrics for name in ("probe", "balanced")
+    )
+    assert (round(probe["balanced_accuracy"], 3), probe["resampled"]) == (0.499, "3 layouts")
+    # With no ranks to redo them from, its intervals are kept but no longer shown.
+    assert "balanced_accuracy_low" not in balanced
+    assert balanced["balanced_accuracy_low_over_states"] < balanced["balanced_accuracy"]

@@ -46,10 +46,27 @@ def judged(results: Results, scenarios: Collection[str]) -> Results:
     """Return `results` in order, with the verdicts of `scenarios` made afresh from their probes."""
     records = results.records.values()
     kept = [
-        r for r in records if r.axes.scenario not in scenarios or r.axes.analysis not in DERIVED
+        _without_old_intervals(r) if r.axes.scenario in scenarios else r
+        for r in records
+        if r.axes.scenario not in scenarios or r.axes.analysis not in DERIVED
     ]
     kept += derive(record for record in records if record.axes.scenario in scenarios)
     return arranged(replace(results, records={record.axes: record for record in kept}))
+
+
+def _without_old_intervals(record: Record) -> Record:
+    """Rename the intervals that 0.2.0 drew over states, where no ranks are there to redo them.
+
+    They are too narrow to stand in a table beside intervals over groups.
+    """
+    metrics = record.metrics
+    if record.axes.analysis not in ("anomaly", "balanced") or {"ranks", "fold_auroc"} & {*metrics}:
+        return record
+    if not metrics.get("resampled", "").endswith("states"):
+        return record
+    ends = [name for name in metrics if name.endswith(("_low", "_high"))]
+    renamed = {f"{k}_over_states" if k in ends else k: value for k, value in metrics.items()}
+    return replace(record, metrics=renamed)
 
 
 def derive(records: Iterable[Record]) -> Iterator[Record]:
