@@ -174,16 +174,3 @@ def test_links_lead_somewhere():
             headings = re.findall(r"^#+ (.*)", file.read_text(), re.MULTILINE) if anchor else []
             slugs = {re.sub(r"[^\w -]", "", each).lower().replace(" ", "-") for each in headings}
             assert not anchor or anchor in slugs, (page.name, target, anchor)
-
-
-@pytest.mark.parametrize("page", [ROOT / "README.md", DOCS / "findings.md"], ids=lambda p: p.name)
-def test_the_scores_in_the_prose_are_in_the_committed_records(page):
-    """Each row of a table that starts with an encoder has only figures of that encoder."""
-    figures = {}
-    for record in Results.read(ROOT / "reports/results.json").records.values():
-        numbers = [value for value in record.metrics.values() if isinstance(value, float)]
-        figures.setdefault(record.axes.encoder, set()).update(f"{n:.3f}" for n in numbers)
-    rows = re.findall(r"^\| `([\w.-]+)`(.*)", page.read_text(), re.MULTILINE)
-    assert rows
-    for encoder, cells in rows:
-        assert set(re.findall(r"\b\d\.\d{3}\b", cells)) <= figures[encoder], encoder

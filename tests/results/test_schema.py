@@ -22,7 +22,7 @@ def test_every_metric_that_we_store_has_a_type():
     for (analysis, name), (record, value) in examples.items():
         wrong = [[[{}]], {"a": {"b": {"c": None}}}, float("nan")]
         if analysis != "settings":
-            wrong.append(7 if isinstance(value, str) else "0.9")
+            wrong.append({str: 7, type(None): 0.5}.get(type(value), "0.9"))
         for each in wrong:
             try:
                 validated({"format": 1, "records": [record | {"metrics": {name: each}}]})

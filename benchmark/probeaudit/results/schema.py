@@ -73,7 +73,9 @@ METRIC_TYPES: tuple[tuple[str, str, Any], ...] = (
     (".*probe|balanced|original|anomaly", "resampled|member|auroc_member", str),
     ("ceilings", "shortcut|group|frame", str),
     ("geometry_order", ".*_verdict", Literal["ordered", "unordered", "inconclusive"]),
-    ("ceilings|label_curve|geometry_order", ".*", Number),
+    ("control_planted", ".*_verdict", Verdict),
+    ("control_planted", ".*_control", str),
+    ("ceilings|label_curve|geometry_order|control_planted", ".*", Number),
     (".*probe|balanced|original|anomaly|variance|choices", ".*", Number),
     ("dataset|split|overlap|geometry|ceiling|shield|training", ".*", Number),
     (
