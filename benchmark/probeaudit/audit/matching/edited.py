@@ -80,7 +80,7 @@ class EditedSearch:
             items, partners = found.owners[run.ours], found.owners[run.theirs]
             sure = confirm(items, partners, run.judge, joined, self._accepted)
             pairs = np.array([items[sure], partners[sure]])
-            matches += [Match(*pair, "edited") for pair in pairs.T.tolist()]
+            matches += [Match(item, partner, "edited") for item, partner in pairs.T.tolist()]
             joined = components(len(joined), [joined[pairs]])[joined]
             grown = generator.permutation(queries[np.isin(joined[queries], joined[pairs[0]])])
             grown = grown[np.bincount(joined)[joined[grown]] > 2]

@@ -1,6 +1,5 @@
 """The search for near copies: pictures that were only recompressed or resized."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -110,11 +109,12 @@ class NearSearch:
         the small differences between frames of one scene remain.
         """
         known = self._thumbnails(sample(references))
-        project: Callable[..., NDArray]
-        if len(queries) * len(references) <= _UNPROJECTED_PAIRS and len(known) == len(references):
-            project = partial(np.add, -known.mean(axis=0))
-        else:
-            project = Projection.fit(known, _DIMENSIONS)
+        is_few = len(queries) * len(references) <= _UNPROJECTED_PAIRS and len(known) == len(
+            references
+        )
+        project = (
+            partial(np.add, -known.mean(axis=0)) if is_few else Projection.fit(known, _DIMENSIONS)
+        )
         ours, theirs = (
             in_blocks(lambda block: project(self._thumbnails(block)), views)
             for views in (queries, references)
