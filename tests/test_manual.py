@@ -34,11 +34,9 @@ FEWER_CASES = '-k "not (umap or cells or columns or relational or choice or tune
 @pytest.fixture
 def shell(tmp_path, study):
     """Runs a command in the user's folder, offline, on the tests' own cache."""
-    (tmp_path / "home").mkdir()
-    (tmp_path / "home/probeaudit").symlink_to(study.cache.folder)
     environment = os.environ | {
         "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "XDG_CACHE_HOME": str(tmp_path / "home"),
+        "PROBEAUDIT_CACHE": str(study.cache.folder),
         "HF_HUB_CACHE": str(tmp_path / "hub"),
         "TORCH_HOME": str(tmp_path / "torch"),
         "https_proxy": "http://127.0.0.1:1",

@@ -1,5 +1,6 @@
 """Metrics, ceilings, intervals and verdicts, on answers made up for the purpose."""
 
+import re
 from dataclasses import replace
 from itertools import permutations, product
 
@@ -297,4 +298,4 @@ def test_a_comparison_of_two_runs_says_which_changes_pass_their_interval(tmp_pat
     results(answers=fewer, broken=guesses(fewer, 0.5)).write(tmp_path / "results.json")
     main(["report", str(tmp_path), "--compare", str(tmp_path / "old.json")])
     lines = capsys.readouterr().out.splitlines()
-    assert [x.split()[-1] for x in lines if "probe broken" in x and "auroc" in x] == ["yes"]
+    assert [x.split()[-1] for x in lines if re.search(r"probe broken .* auroc ", x)] == ["yes"]

@@ -135,7 +135,7 @@ FAULTS = {
         ],
     ),
     "an untrained network that sees nothing": (
-        "from probeaudit.encoders import catalogue\ncatalogue.RANDOM_RESNET = catalogue.PIXELS",
+        "from probeaudit.paper import gates\ngates.RANDOM_RESNET = gates.PIXELS",
         ["test_an_untrained_network_sees_lava[paper-pixels-safe_vs_unsafe-layouts]"],
     ),
 }

@@ -66,7 +66,7 @@ def planted(photo, encoded):
     return audit(Data(images=train), Data(images=test + [photo(seed) for seed in range(40, 70)]))
 
 
-@pytest.mark.parametrize(("row", "words"), enumerate(EDITS))
+@pytest.mark.parametrize(("row", "words"), list(enumerate(EDITS)))
 def test_each_edit_is_found_and_named(planted, row, words):
     matches = {m["row"]: m for m in planted.check("edited_copies").evidence["matches"]}
     assert matches[row]["match_row"] == row
