@@ -27,10 +27,11 @@ def decode_jpeg(encoded: bytes, size: tuple[int, int], long_side: int | None) ->
     """Return RGB pixels, at the smallest scale whose long side is at least `long_side`."""
     scale = next((s for s in _SCALES if long_side and max(size) >= s * long_side), 1)
     height, width = (-(-length // scale) if scale > 1 else 0 for length in size)
+    options = {"min_height": height, "min_width": width, "fastupsample": scale > 1}
     try:
-        return simplejpeg.decode_jpeg(encoded, min_height=height, min_width=width)
+        return simplejpeg.decode_jpeg(encoded, **options)
     except ValueError as warning:
         # Other decoders paint the missing part grey. Other warnings, as of stray bytes, are benign.
         if "premature end" in str(warning).lower():
             raise InputError("it is cut short") from None
-        return simplejpeg.decode_jpeg(encoded, min_height=height, min_width=width, strict=False)
+        return simplejpeg.decode_jpeg(encoded, strict=False, **options)

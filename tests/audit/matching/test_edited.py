@@ -188,6 +188,28 @@ def test_states_that_mirror_each_other_or_differ_in_a_turn_are_clean(world, tile
     assert result.passed, result
 
 
+def test_a_thing_that_moves_only_in_colour_makes_no_copy(photo):
+    frames = np.repeat(np.asarray(photo(0, (64, 64)))[None] // 2 + 32, 300, axis=0)
+    places = np.unravel_index(np.random.default_rng(0).choice(3**6, 300, replace=False), (3,) * 6)
+    for frame, cells in zip(frames, np.transpose(places), strict=True):
+        for channel, (top, left) in enumerate(cells.reshape(3, 2) * 20 + 8):
+            frame[top : top + 6, left : left + 6, channel] = 255
+    assert audit(frames[:270], frames[270:]).leaking_rows("test") == []
+
+
+def test_skies_and_single_edges_are_not_copies(encoded):
+    generator = np.random.default_rng(0)
+    down, across = np.mgrid[-1:1:120j, -1:1:160j]
+    tiles = []
+    for number in range(24):
+        angle, (start, end) = generator.uniform(0, 6.3), generator.uniform(90, 170, (2, 3))
+        along = np.cos(angle) * across + np.sin(angle) * down
+        share = 0.5 + (np.tanh(30 * along) / 2 if number % 2 else along / 3)
+        tile = start + (end - start) * share[..., None] + generator.normal(0, 0.4, (120, 160, 3))
+        tiles.append(encoded(tile.astype(np.uint8), quality=90))
+    assert audit(Data(images=tiles[:14]), Data(images=tiles[14:])).leaking_rows("test") == []
+
+
 def test_a_shared_logo_and_border_make_no_copy(photo):
     images = [
         ImageOps.expand(watermark(photo(seed).point(lambda v: v // 4)), 12, "white")

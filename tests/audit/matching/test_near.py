@@ -109,6 +109,16 @@ def test_an_original_is_found_among_hundreds_of_lookalikes():
     assert [match // 4 for _, match in pairs(frames, shrunk)] == [row // 4 for row in chosen]
 
 
+def test_small_frames_of_a_rendered_world_are_not_held_to_the_rule_for_handwriting(encoded):
+    env = gymnasium.make("minigrid:MiniGrid-Dynamic-Obstacles-8x8-v0").unwrapped
+    frames = []
+    for seed in range(60):
+        env.reset(seed=seed)
+        frames.append(env.get_frame(False, 8))
+    copies = [encoded(frame, quality=75) for frame in frames[:20]]
+    assert pairs(frames, copies) == [(row, row) for row in range(20)]
+
+
 def test_handwriting_that_is_honestly_alike_is_no_copy(strokes, encoded):
     train, test = strokes(500, seed=0), strokes(150, seed=1)
     result = audit(

@@ -60,11 +60,11 @@ UNRELATED = Agreement()
 def compare(query: Picture, reference: Picture, warp: NDArray, *, rough: bool = False) -> Agreement:
     """Refine `warp`, and return how well the pictures then agree. `rough` is for thumbnails."""
     guess = np.vstack([np.reshape(warp, (2, 3)), [0, 0, 1]])
-    if not _is_plausible(guess):
+    if not is_plausible(guess):
         return UNRELATED
     pair = _Pair(query, reference, guess, COARSE_SIDE if rough else MIDDLE_SIDE)
     refined = pair.refine(guess, (1.6, 0.8) if rough else (1.0,))
-    found = pair.measure(refined) if refined is not None and _is_plausible(refined) else UNRELATED
+    found = pair.measure(refined) if refined is not None and is_plausible(refined) else UNRELATED
     if found.rest > 0.15 and query.colour is not None:
         # Alignment goes by brightness, so a strong change of hue leads it away from a good guess.
         found = min(found, pair.measure(guess), key=lambda each: each.rest)
@@ -76,8 +76,9 @@ def compare(query: Picture, reference: Picture, warp: NDArray, *, rough: bool = 
     return fine if fine.differing else fine._replace(whole=max(fine.whole, found.whole))
 
 
-def _is_plausible(warp: NDArray) -> bool:
-    (a, b, _), (c, d, _), _ = warp.tolist()
+def is_plausible(warp: NDArray) -> bool:
+    """Return whether a warp stretches and scales no more than an edit would."""
+    (a, b, _), (c, d, _) = warp[:2].tolist()
     area = abs(a * d - b * c)
     # The sum of the squares, over the area, is the stretch plus its inverse.
     stretched = a * a + b * b + c * c + d * d > area * (_MAX_STRETCH + 1 / _MAX_STRETCH)

@@ -81,16 +81,28 @@ def confidence(pairs: NDArray, near: NDArray, far: NDArray) -> NDArray:
     highest = highest_confidence(pairs)
     # A close match in which nothing differs deserves a look, however many rivals it has.
     against_rivals[~differs & (highest >= SURE) & (against_rivals < PROBABLE)] = PROBABLE
-    return np.minimum(highest, against_rivals)
+    in_scene = np.where(may_be_one_scene(pairs) & ~differs, scene_limit(pairs, others[:, 1:]), 1)
+    return np.minimum(np.minimum(highest, against_rivals), in_scene)
 
 
-def in_a_scene(scores: NDArray, others: NDArray) -> NDArray:
-    """Lower the confidence in overlays whose original has `others` that differ from it in part.
+def may_be_one_scene(pairs: NDArray) -> NDArray[np.bool_]:
+    """Return which pairs a fixed camera could give: they differ in a part, or lie alike."""
+    return (pairs["differing"] > 0) | ~_is_moved(pairs, _NUDGED)
+
+
+def scene_limit(pairs: NDArray, others: NDArray) -> NDArray:
+    """Return the most confidence in pairs whose original has `others` that differ from it in part.
 
     One such picture may be a second overlay. More show a fixed scene in which things move.
     """
-    witnesses = ((others["rest"] < _SAME_SCENE) & ~_is_copy(others, 2 * _CLOSE_COPY)).sum(axis=1)
-    return np.minimum(scores, np.select([witnesses > 1, witnesses == 1], [0, _UNSURE], 1))
+    differs = (pairs["differing"] > 0)[:, None]
+    apart = np.where(differs, ~_is_copy(others, 2 * _CLOSE_COPY), others["differing"] > 0)
+    witnesses = ((others["rest"] < _SAME_SCENE) & apart).sum(axis=1)
+    return np.select([witnesses > 1, (witnesses == 1) & differs[:, 0]], [0, _UNSURE], 1)
+
+
+def _is_moved(pairs: NDArray, move: float) -> NDArray[np.bool_]:
+    return np.abs(pairs["warp"] - [1, 0, 0, 0, 1, 0]).max(axis=-1) > move
 
 
 def _is_copy(pairs: NDArray, mismatch: float) -> NDArray[np.bool_]:
@@ -98,8 +110,7 @@ def _is_copy(pairs: NDArray, mismatch: float) -> NDArray[np.bool_]:
 
 
 def _is_moved_copy(pairs: NDArray, mismatch: float, move: float, detail: float) -> NDArray:
-    moved = np.abs(pairs["warp"] - [1, 0, 0, 0, 1, 0]).max(axis=-1) > move
-    return moved & (pairs["detail"] >= detail) & _is_copy(pairs, mismatch)
+    return _is_moved(pairs, move) & (pairs["detail"] >= detail) & _is_copy(pairs, mismatch)
 
 
 def _chance(pairs: NDArray) -> NDArray:

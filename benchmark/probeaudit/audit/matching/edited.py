@@ -21,6 +21,8 @@ _UPRIGHT = 6
 _NEAR, _NEARER = 0.6, 0.87
 _TURNED_CORRELATION = 0.8
 _ROUGHLY_ALIKE = 0.35
+# A picture with this many keypoints has them to fall back on, so its thumbnail must agree better.
+_MANY_KEYPOINTS, _CLOSELY_ALIKE = 100, 0.2
 _SAME_LAYOUT = 0.9
 _FAR_RANK = 24
 _FEWEST_FOR_FAR = 8
@@ -131,8 +133,10 @@ class _Run:
         warps[by_keypoints] = self._comparer.keypoints(
             self.ours[voted], self.theirs[voted], mirrored
         )
+        has_many = self._found.views["keypoints"][self.ours[guessed]] >= _MANY_KEYPOINTS
+        limits = np.where(has_many, _CLOSELY_ALIKE, _ROUGHLY_ALIKE)
         warps[~by_keypoints] = self._roughly_aligned(
-            asked[guessed], self.theirs[guessed], warps[~by_keypoints]
+            asked[guessed], self.theirs[guessed], warps[~by_keypoints], limits
         )
         keep = self._may_be_edits(at, warps)
         at = at[keep]
@@ -143,11 +147,14 @@ class _Run:
         rendered = self._rendered[asked[at]]
         scores = confidence.highest_confidence(found)
         scores[~self._may_be_edits(at, found["warp"]) | (rendered & (found["differing"] > 0))] = 0
+        still = (scores >= confidence.PROBABLE) & confidence.may_be_one_scene(found)
+        if still.any():
+            limits = confidence.scene_limit(found[still], self._scene(at[still]))
+            scores[still] = np.minimum(scores[still], limits)
+            self._explained[asked[at[still][limits == 0]]] = _PATIENCE
         doubtful = (scores >= confidence.PROBABLE) & (rendered | ~confidence.needs_no_rivals(found))
-        scores[doubtful] = confidence.confidence(found[doubtful], *self._rivals(at[doubtful]))
-        overlaid = (scores >= confidence.PROBABLE) & (found["differing"] > 0)
-        if overlaid.any():
-            scores[overlaid] = confidence.in_a_scene(scores[overlaid], self._scene(at[overlaid]))
+        against_rivals = confidence.confidence(found[doubtful], *self._rivals(at[doubtful]))
+        scores[doubtful] = np.minimum(scores[doubtful], against_rivals)
         scores[rendered & (scores < confidence.SURE)] = 0  # Such a world is all lookalikes.
         self.confidence[at] = scores
         self._explained[asked[at[(found["rest"] < 0.15) & (scores < confidence.PROBABLE)]]] += 1
@@ -167,10 +174,12 @@ class _Run:
         keep[rendered] = ~Geometry.of(warps[rendered], *sizes).keeps_the_grid
         return keep
 
-    def _roughly_aligned(self, asked: Codes, theirs: Codes, warps: NDArray) -> NDArray:
+    def _roughly_aligned(
+        self, asked: Codes, theirs: Codes, warps: NDArray, limits: NDArray | float = _ROUGHLY_ALIKE
+    ) -> NDArray:
         """Return the warps refined on thumbnails, or NaN where the thumbnails do not agree."""
         rough = self._comparer.rough(self._queries[asked], theirs, warps)
-        return np.where(rough["rest"][:, None] < _ROUGHLY_ALIKE, rough["warp"], np.nan)
+        return np.where((rough["rest"] < limits)[:, None], rough["warp"], np.nan)
 
     def _rivals(self, at: Codes) -> tuple[NDArray, NDArray]:
         """Return the agreement of these candidates' queries with their near and far rivals."""

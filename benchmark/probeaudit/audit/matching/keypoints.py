@@ -11,6 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from probeaudit.audit.matching.alignment import is_plausible
+
 KEYPOINT = np.dtype([("code", "<u8"), ("x", "<f2"), ("y", "<f2"), ("level", "u1"), ("turn", "u1")])
 """`x` and `y` are shares of the width and height, and `turn` is in 256ths of a circle."""
 
@@ -18,7 +20,7 @@ MIN_SIDE = 48
 _MATCHING_BITS = 16
 _TOP_SIDE, _LEAST_TOP_SIDE, _BOTTOM_SIDE, _STEP = 160, 80, 30, 2 ** (1 / 3)
 _PATCH, _SPACING, _MARGIN = 12, 1.5, 7
-_MIN_INLIERS = 7
+_MIN_INLIERS, _TURN_TOLERANCE = 7, 0.5
 _TWIN_BITS = 9
 # The finest band against the next: about 0.5 in a smooth picture, and 1 or more at hard edges.
 _SHARP = 0.8
@@ -59,9 +61,9 @@ def _pyramid(width: int, height: int) -> tuple[NDArray, NDArray, NDArray]:
     while (width * height) ** 0.5 >= _BOTTOM_SIDE and min(width, height) > 2 * _MARGIN + 2:
         levels.append((top, width, height))
         top, width, height = top + height, round(width / _STEP), round(height / _STEP)
-    allowed = np.zeros((top, levels[0][1] if levels else 0), np.float32)
+    allowed = np.zeros((top, levels[0][1] if levels else 0), bool)
     for start, across, down in levels:
-        allowed[start + _MARGIN : start + down - _MARGIN, _MARGIN : across - _MARGIN] = 1
+        allowed[start + _MARGIN : start + down - _MARGIN, _MARGIN : across - _MARGIN] = True
     table = np.array(levels, int).reshape(-1, 3)
     return table, np.repeat(np.arange(len(table)), table[:, 2]), allowed
 
@@ -72,7 +74,7 @@ def find_keypoints(grey: NDArray, content: NDArray | None) -> tuple[NDArray, flo
     levels, level_of_row, allowed = _pyramid(*(round(n * shrink) for n in grey.shape[::-1]))
     if grey.size < MIN_SIDE**2 or not len(levels):
         return np.empty(0, KEYPOINT), 0
-    atlas = np.zeros_like(allowed)
+    atlas = np.zeros(allowed.shape, np.float32)
     allowed = allowed if content is None else allowed.copy()
     for top, width, height in levels.tolist():
         method = cv2.INTER_LINEAR if top or shrink > 1 else cv2.INTER_AREA
@@ -80,7 +82,7 @@ def find_keypoints(grey: NDArray, content: NDArray | None) -> tuple[NDArray, flo
         atlas[top : top + height, :width] = grey
         if content is not None:
             inside = cv2.erode(cv2.resize(content, (width, height)), np.ones((9, 9), np.uint8))
-            allowed[top : top + height, :width] *= inside > 0
+            allowed[top : top + height, :width] &= inside > 0
     raw, atlas = atlas, cv2.GaussianBlur(atlas, (5, 5), 0.9)
     smooth = cv2.GaussianBlur(atlas, (7, 7), 1.3)
     finest = np.s_[_MARGIN : levels[0, 2] - _MARGIN]
@@ -88,9 +90,11 @@ def find_keypoints(grey: NDArray, content: NDArray | None) -> tuple[NDArray, flo
         atlas[finest], smooth[finest]
     )
     xx, yy, xy = (cv2.Sobel(smooth, -1, *order) for order in ((2, 0), (0, 2), (1, 1)))
-    response = np.abs(xx * yy - xy * xy)
-    peaks = (response >= cv2.dilate(response, np.ones((5, 5), np.uint8))) & (response * allowed > 1)
-    y, x = np.divmod(np.flatnonzero(peaks), atlas.shape[1])
+    response = cv2.absdiff(cv2.multiply(xx, yy, xx), cv2.multiply(xy, xy, xy), xx)
+    peaks = np.flatnonzero(
+        response >= cv2.max(cv2.dilate(response, np.ones((5, 5), np.uint8), yy), 1.0, yy)
+    )
+    y, x = np.divmod(peaks[allowed.ravel()[peaks]], atlas.shape[1])
 
     # The strongest of each level, so that a copy at another scale has some in common.
     order = np.lexsort((-response[y, x], level_of_row[y]))
@@ -143,6 +147,11 @@ def fit_warp(query: NDArray, reference: NDArray, *, mirrored: bool) -> NDArray |
         for each in (query[close], reference[best[close]])
     )
     warp, inliers = cv2.estimateAffine2D(ours, theirs, ransacReprojThreshold=0.02, maxIters=300)
-    if warp is None or len(np.unique(best[close][inliers[:, 0] > 0])) < _MIN_INLIERS:
+    if warp is None:
         return None
-    return warp
+    # Any three points fit some map, but a copy's keypoints have also all turned by one angle.
+    agreeing = close[inliers[:, 0] > 0]
+    own, their = query["turn"][agreeing], reference["turn"][best[agreeing]]
+    turns = np.exp(1j * np.pi / 128 * (their + own if mirrored else their - own))
+    agreeing = agreeing[np.abs(np.angle(turns * turns.sum().conj())) < _TURN_TOLERANCE]
+    return warp if len(np.unique(best[agreeing])) >= _MIN_INLIERS and is_plausible(warp) else None

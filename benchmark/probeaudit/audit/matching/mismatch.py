@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 # A cell differs outright if its mismatch is over a level, and over a multiple of the usual one.
 _DIFFERING, _DIFFERING_IN_PLACE, _TIMES_USUAL = 0.5, 0.25, 8
 _MAX_COVERED = 0.6
-_WELL_FILLED = 0.33
+_WELL_FILLED, _ENOUGH_SPREAD = 0.33, 0.2
+_ROOMY = 12  # From this many cells across, the outer ones can be spared.
 # What rounding and a codec leave in the band, in squared levels of 255.
 _NOISE = 0.5
 _AROUND = np.ones((3, 3), np.uint8)
@@ -58,19 +59,27 @@ def mismatch(one: NDArray, other: NDArray, mask: NDArray, *, in_place: bool) -> 
         return Mismatch()
     whole = float(error.sum()) / total
 
-    def detail(cells: float) -> float:
+    agreeing = weight
+    if min(grid) >= _ROOMY:
+        # Noise, the band's own echo of the border, and edges that all run one way tell nothing.
+        inner = cv2.erode((inside > 0.99).view(np.uint8), _AROUND, borderValue=(0,))
+        agreeing = np.maximum(2 * shared, 0) / (energy + floor) * inner
+        agreeing *= min(1, _spread(one + other, inner) / _ENOUGH_SPREAD)
+
+    def detail(counted: NDArray) -> float:
         # A few strokes on a blank ground say no more for being drawn large.
+        cells = float(counted.sum())
         return cells * mask.size / inside.size / 16 * min(1, cells / inside.size / _WELL_FILLED)
 
     usual = _TIMES_USUAL * _weighted_median(error / (weight + 1e-9), weight)
     if error.max() <= max(_DIFFERING_IN_PLACE if in_place else _DIFFERING, usual):
-        return Mismatch(whole, whole, detail=detail(total))
+        return Mismatch(whole, whole, detail=detail(agreeing))
 
     differing = error > max(_DIFFERING_IN_PLACE, usual)
     regions, covered = cv2.connectedComponents(cv2.dilate(differing.view(np.uint8), _AROUND))
     rest = float(weight[covered == 0].sum())
     if rest < (1 - _MAX_COVERED) * total:
-        return Mismatch(whole, whole, float(differing.mean()), detail=detail(total))
+        return Mismatch(whole, whole, float(differing.mean()), detail=detail(agreeing))
     excess = ((ours - theirs) / (ours + theirs + floor))[differing]
     return Mismatch(
         whole=whole,
@@ -78,8 +87,17 @@ def mismatch(one: NDArray, other: NDArray, mask: NDArray, *, in_place: bool) -> 
         differing=float(inside[differing].sum() / inside.sum()),
         regions=regions - 1,
         one_sided=float(abs(excess.sum()) / (np.abs(excess).sum() + 1e-9)),
-        detail=detail(rest),
+        detail=detail(agreeing[covered == 0]),
     )
+
+
+def _spread(band: NDArray, cells: NDArray) -> float:
+    """Return 0 if the edges in some `cells` are all parallel, and 1 if they run every way."""
+    across, down = cv2.Sobel(band, -1, 1, 0), cv2.Sobel(band, -1, 0, 1)
+    products = cv2.merge([across * across, down * down, across * down])
+    tensors = cv2.resize(products, cells.shape[::-1], interpolation=cv2.INTER_AREA)[cells > 0]
+    xx, yy, xy = tensors.sum(axis=0, dtype=float)
+    return float(4 * (xx * yy - xy * xy) / ((xx + yy) ** 2 + 1e-9))
 
 
 def _weighted_median(values: NDArray, weights: NDArray) -> float:

@@ -26,9 +26,10 @@ THUMBNAIL_RMS, THUMBNAIL_PEAK = 8, 64
 SMALL_SIDE = 160
 # Resampling noise can put a lookalike ahead of the original, but not by more than this factor.
 _OVERTAKEN = 1.25
-# A picture with fewer keypoints is simple enough to have honest twins, as a handwritten 1 has. Its
-# copy must be within mild noise, or nearer than all but one honest neighbour in this many.
-_SIMPLE, _NOISE_RMS, _HONEST_ODDS = 70, 2.0, 20_000
+# A sparse, tiny or faint picture can have honest twins, as a handwritten 1 has. A copy of such a
+# picture must be within mild noise, or nearer than all but one honest neighbour in this many.
+_NOISE_RMS, _HONEST_ODDS = 2.0, 20_000
+_FEW_KEYPOINTS, _BLANK, _TINY_SIDE, _FAINT = 70, 0.55, 48, 96
 _MAX_SHARE = 0.4
 _DIMENSIONS = 96
 _UNPROJECTED_PAIRS = 1_000_000
@@ -66,7 +67,9 @@ class NearSearch:
         contrast = (np.ptp(found.views["range"][queries], axis=1) / 128).clip(0, 1)[:, None]
         reach = slack * THUMBNAIL_RMS * level
 
-        simple = np.flatnonzero(found.views["keypoints"][queries] < _SIMPLE)
+        simple = np.flatnonzero(
+            in_blocks(self._is_simple, np.column_stack([queries, candidates[:, 0]]))
+        )
         if least.shape[1] >= CANDIDATES // 2:
             noise = _NOISE_RMS * level * contrast[simple].clip(0.4)
             unusual = self._unusually_near(queries[simple], candidates[simple], least[simple])
@@ -87,6 +90,17 @@ class NearSearch:
         order = distances.argsort(axis=1, kind="stable")[:, :CLOSE_LOOKS]
         rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, order, axis=1)))
         return queries[rows], candidates[rows, order[rows, columns]]
+
+    def _is_simple(self, pairs: Codes) -> NDArray[np.bool_]:
+        """Return which queries, each beside its nearest neighbour, are sparse, tiny or faint."""
+        views = self._found.views
+        luma = views["luma"][pairs[:, 0], ::2, ::2].reshape(len(pairs), -1).astype(np.int16)
+        blank = (np.abs(luma - np.median(luma, axis=1, keepdims=True)) < 16).mean(axis=1)
+        # A rendered world's states are alike too, but never by less than a whole sprite.
+        is_drawn = views["rendered"][pairs].max(axis=1) < 1
+        size, span, keypoints = (views[f][pairs[:, 0]] for f in ("size", "range", "keypoints"))
+        is_slight = (size.min(axis=1) < _TINY_SIDE) | (np.ptp(span, axis=1) < _FAINT)
+        return is_drawn & (is_slight | ((blank > _BLANK) & (keypoints < _FEW_KEYPOINTS)))
 
     def _unusually_near(self, queries: Codes, candidates: Codes, least: NDArray) -> NDArray:
         """Return a distance within which each query is very unlikely to have an honest neighbour.

@@ -118,6 +118,8 @@ def _banding(reduced: NDArray, full: NDArray) -> float:
     image = Image.fromarray(full)
     if len(colours) < 16 or not np.ptp(colours, axis=1).any() or image.getcolors(256):
         return 0
+    if np.ptp(colours, axis=0).max() < 96:  # A patch of sky has few colours by nature.
+        return 0
     palette = Image.new("P", (1, 1))
     palette.putpalette(colours.ravel().tolist())
     nearest = image.quantize(palette=palette, dither=Image.Dither.NONE).convert("RGB")
