@@ -90,13 +90,15 @@ def may_be_one_scene(pairs: NDArray) -> NDArray[np.bool_]:
     return (pairs["differing"] > 0) | ~_is_moved(pairs, _NUDGED)
 
 
-def scene_limit(pairs: NDArray, others: NDArray) -> NDArray:
+def scene_limit(pairs: NDArray, others: NDArray, untouched: NDArray | bool = False) -> NDArray:
     """Return the most confidence in pairs whose original has `others` that differ from it in part.
 
-    One such picture may be a second overlay. More show a fixed scene in which things move.
+    One such picture may be a second overlay. More show a fixed scene in which things move. A pair
+    that is mostly `untouched` but no near copy differs somewhere too, if only in colour.
     """
     differs = (pairs["differing"] > 0)[:, None]
     apart = np.where(differs, ~_is_copy(others, 2 * _CLOSE_COPY), others["differing"] > 0)
+    apart |= np.reshape(untouched, (-1, 1)) & ~differs
     witnesses = ((others["rest"] < _SAME_SCENE) & apart).sum(axis=1)
     return np.select([witnesses > 1, (witnesses == 1) & differs[:, 0]], [0, _UNSURE], 1)
 

@@ -13,6 +13,7 @@ from probeaudit.audit.matching.descriptors import Descriptors
 from probeaudit.audit.matching.edits import Geometry, describe_edit
 from probeaudit.audit.matching.neighbours import in_blocks, nearest
 from probeaudit.audit.matching.search import Accepted, Match, components, confirm, ranks
+from probeaudit.audit.matching.summary import thumbnails
 from probeaudit.audit.matching.voting import vote
 from probeaudit.data.values import Codes
 
@@ -23,7 +24,7 @@ _TURNED_CORRELATION = 0.8
 _ROUGHLY_ALIKE = 0.35
 # A picture with this many keypoints has them to fall back on, so its thumbnail must agree better.
 _MANY_KEYPOINTS, _CLOSELY_ALIKE = 100, 0.2
-_SAME_LAYOUT = 0.9
+_SAME_LAYOUT, _ROUNDING = 0.9, 2.5
 _FAR_RANK = 24
 _FEWEST_FOR_FAR = 8
 # A query is given up after this many good alignments that rivals explain.
@@ -149,7 +150,9 @@ class _Run:
         scores[~self._may_be_edits(at, found["warp"]) | (rendered & (found["differing"] > 0))] = 0
         still = (scores >= confidence.PROBABLE) & confidence.may_be_one_scene(found)
         if still.any():
-            limits = confidence.scene_limit(found[still], self._scene(at[still]))
+            limits = confidence.scene_limit(
+                found[still], self._scene(at[still]), in_blocks(self._is_untouched, at[still])
+            )
             scores[still] = np.minimum(scores[still], limits)
             self._explained[asked[at[still][limits == 0]]] = _PATIENCE
         doubtful = (scores >= confidence.PROBABLE) & (rendered | ~confidence.needs_no_rivals(found))
@@ -202,6 +205,11 @@ class _Run:
         ours = self._queries[asked[rows[alike]]]
         table[rows[alike], slots[alike]] = self._comparer.fine(ours, theirs[alike], warps[alike])
         return table[:, : confidence.NEAR_RIVALS], table[:, confidence.NEAR_RIVALS :]
+
+    def _is_untouched(self, at: Codes) -> NDArray[np.bool_]:
+        """Return which of these candidates' thumbnails are the same nearly everywhere."""
+        ours, theirs = (thumbnails(self._found.views[v[at]]) for v in (self.ours, self.theirs))
+        return np.percentile(np.abs(ours - theirs), 80, axis=1) < _ROUNDING
 
     def _scene(self, at: Codes) -> NDArray:
         """Return the agreement of these candidates' originals with the pictures laid out alike."""

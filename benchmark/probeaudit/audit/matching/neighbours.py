@@ -85,7 +85,11 @@ def nearest(
 
         squares, found = faiss.knn(queries, references, count)
     else:
-        squares, found = _inverted_file(references, spread=spread).search(queries, count)
+        index = _inverted_file(references, spread=spread)
+        # Its tables take kilobytes for each query, so it is asked a block at a time.
+        blocks = np.array_split(queries, len(queries) // (8 * _BLOCK) + 1)
+        answers = (index.search(block, count) for block in blocks)
+        squares, found = map(np.vstack, zip(*answers, strict=True))
         squares[found < 0] = np.inf
     return found.clip(0), np.sqrt(squares.clip(0))
 

@@ -17,6 +17,7 @@ _WHITENING = 0.75
 # With fewer references than this, their own statistics are blended with those of white noise.
 _FEW = 100
 _WHOLE, _MIDDLE = 0, 1
+_MERGED_TOGETHER = 8192
 
 
 class Neighbours(NamedTuple):
@@ -71,13 +72,19 @@ def upright_neighbours(found: Descriptors, queries: Codes, references: Codes) ->
             zoom = np.float16(signatures.ZOOM ** (theirs - ours))
             how = np.full(near.shape, mirrored), np.full(near.shape, zoom)
             parts.append((references[near].astype(np.int32), far, *how))
-    merged = Neighbours(*(np.hstack(each) for each in zip(*parts, strict=True)))
-    return _distinct(found, queries, merged)
+    blocks = []
+    for start in range(0, len(queries), _MERGED_TOGETHER):
+        rows = slice(start, start + _MERGED_TOGETHER)
+        merged = Neighbours._make(
+            np.hstack([p[rows] for p in each]) for each in zip(*parts, strict=True)
+        )
+        blocks.append(_distinct(found, queries[rows], merged))
+    return Neighbours._make(np.vstack(each) for each in zip(*blocks, strict=True))
 
 
 def _distinct(found: Descriptors, queries: Codes, merged: Neighbours) -> Neighbours:
     """Keep the nearest way in which each other picture was found, and the nearest of those."""
-    owners = found.owners.astype(np.int32)[merged.views]
+    owners = found.owners[merged.views]
     order = np.lexsort((merged.distances, owners), axis=1)
     owners = np.take_along_axis(owners, order, axis=1)
     unwanted = owners == found.owners[queries, None]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from probeaudit.audit.matching import signatures
-from probeaudit.audit.matching.keypoints import find_keypoints
+from probeaudit.audit.matching.keypoints import KEYPOINT, find_keypoints
 from probeaudit.audit.matching.padding import content_box, content_mask
 from probeaudit.audit.matching.signatures import SIDE
 from probeaudit.audit.matching.views import views, working_copy
@@ -97,7 +98,9 @@ def _summarise(view: NDArray, number: int, size: tuple[int, int]) -> _View | Non
     luma = content = small[..., 0]
     if (height, width) != grey.shape:
         content = _shrunk(grey[top : top + height, left : left + width], SIDE)
-    keypoints, repeated = find_keypoints(grey, mask)
+    # Tiles match each other, so keypoints find nothing in a picture that is plainly built of them.
+    is_plain = min(grey.shape) >= 2 * SIDE and _is_plainly_rendered(view, luma)
+    keypoints, repeated = (np.empty(0, KEYPOINT), 0.0) if is_plain else find_keypoints(grey, mask)
     record = np.zeros((), VIEW)
     record["luma"] = luma + 0.5
     record["chroma"] = (_shrunk(small, SIDE // 2)[..., 1:] + 128).clip(0, 255)
@@ -105,6 +108,11 @@ def _summarise(view: NDArray, number: int, size: tuple[int, int]) -> _View | Non
     record["box"] = np.divide((left, top, width, height), grey.shape[::-1] * 2)
     record["keypoints"], record["rendered"] = len(keypoints), repeated / _REPEATED
     return _View(record, keypoints, content)
+
+
+def _is_plainly_rendered(view: NDArray, luma: NDArray) -> bool:
+    is_boxy = _boxy_share(luma[None])[0] > 1.15 * _BOXY
+    return bool(is_boxy and view.dtype == np.uint8 and Image.fromarray(view).getcolors(256))
 
 
 def _boxy_share(luma: NDArray) -> NDArray:
