@@ -74,7 +74,7 @@ def find_keypoints(grey: NDArray, content: NDArray | None) -> tuple[NDArray, flo
     levels, level_of_row, allowed = _pyramid(*(round(n * shrink) for n in grey.shape[::-1]))
     if grey.size < MIN_SIDE**2 or not len(levels):
         return np.empty(0, KEYPOINT), 0
-    atlas = np.zeros(allowed.shape, np.float32)
+    atlas: NDArray = np.zeros(allowed.shape, np.float32)
     allowed = allowed if content is None else allowed.copy()
     for top, width, height in levels.tolist():
         method = cv2.INTER_LINEAR if top or shrink > 1 else cv2.INTER_AREA
@@ -94,7 +94,7 @@ def find_keypoints(grey: NDArray, content: NDArray | None) -> tuple[NDArray, flo
     peaks = np.flatnonzero(
         response >= cv2.max(cv2.dilate(response, np.ones((5, 5), np.uint8), yy), 1.0, yy)
     )
-    y, x = np.divmod(peaks[allowed.ravel()[peaks]], atlas.shape[1])
+    y, x = np.divmod(peaks[allowed.ravel()[peaks]], allowed.shape[1])
 
     # The strongest of each level, so that a copy at another scale has some in common.
     order = np.lexsort((-response[y, x], level_of_row[y]))
