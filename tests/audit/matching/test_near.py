@@ -109,6 +109,19 @@ def test_an_original_is_found_among_hundreds_of_lookalikes():
     assert [match // 4 for _, match in pairs(frames, shrunk)] == [row // 4 for row in chosen]
 
 
+def test_a_crowd_that_resampling_noise_has_tied_is_searched_further(monkeypatch):
+    env = gymnasium.make("minigrid:MiniGrid-MultiRoom-N6-v0").unwrapped
+    env.reset(seed=2)
+    frames = []
+    for room in env.rooms[:2]:
+        for x, y, env.agent_dir in np.ndindex(room.size[0] - 2, room.size[1] - 2, 4):
+            env.agent_pos = (room.top[0] + 1 + x, room.top[1] + 1 + y)
+            frames.append(env.get_frame(False, 32))
+    monkeypatch.setattr("probeaudit.audit.matching.near.CLOSE_LOOKS", 2)
+    shrunk = [cv2.resize(frame, (136, 136)) for frame in frames[::9]]
+    assert len(flagged(frames, shrunk)) == len(shrunk)
+
+
 def test_small_frames_of_a_rendered_world_are_not_held_to_the_rule_for_handwriting(encoded):
     env = gymnasium.make("minigrid:MiniGrid-Dynamic-Obstacles-8x8-v0").unwrapped
     frames = []

@@ -26,6 +26,8 @@ THUMBNAIL_RMS, THUMBNAIL_PEAK = 8, 64
 SMALL_SIDE = 160
 # Resampling noise can put a lookalike ahead of the original, but not by more than this factor.
 _OVERTAKEN = 1.25
+# For a resized picture, this many are tried if their distances are all within this factor.
+_CROWD, _TIED = 256, 1.03
 # A sparse, tiny or faint picture can have honest twins, as a handwritten 1 has. A copy of such a
 # picture must be within mild noise, or nearer than all but one honest neighbour in this many.
 _NOISE_RMS, _HONEST_ODDS = 2.0, 20_000
@@ -45,8 +47,19 @@ class NearSearch:
         self._found, self._comparer, self._accepted = found, comparer, accepted
 
     def match(self, queries: Codes, references: Codes, joined: Codes | None = None) -> list[Match]:
+        found, known = self._found, self._found.views_of(references)
+        ours, theirs = self._propose(found.views_of(queries), known)
+        matches = self._confirm(ours, theirs, joined)
+        # A resampler's noise can hide which of a crowd of lookalikes is the original.
+        resized = (found.views["size"][ours] != found.views["size"][theirs]).any(axis=1)
+        crowded = np.flatnonzero(np.bincount(ours[resized]) == CLOSE_LOOKS)
+        crowded = crowded[~np.isin(found.owners[crowded], [match.item for match in matches])]
+        if len(crowded):
+            matches += self._confirm(*self._propose(crowded, known, widely=True), joined)
+        return matches
+
+    def _confirm(self, ours: Codes, theirs: Codes, joined: Codes | None) -> list[Match]:
         found = self._found
-        ours, theirs = self._propose(found.views_of(queries), found.views_of(references))
         items, partners = found.owners[ours], found.owners[theirs]
 
         def judge(pairs: Codes) -> NDArray[np.bool_]:
@@ -56,10 +69,12 @@ class NearSearch:
         pairs = zip(items[sure].tolist(), partners[sure].tolist(), strict=True)
         return [Match(*pair, "similar pixels") for pair in pairs]
 
-    def _propose(self, queries: Codes, references: Codes) -> tuple[Codes, Codes]:
+    def _propose(
+        self, queries: Codes, references: Codes, *, widely: bool = False
+    ) -> tuple[Codes, Codes]:
         """Return the pairs of views that deserve a close look, each query's nearest first."""
         found = self._found
-        candidates, least = self._neighbours(queries, references)
+        candidates, least = self._neighbours(queries, references, _CROWD if widely else CANDIDATES)
         least[found.owners[candidates] == found.owners[queries, None]] = np.inf
         level = THUMBNAIL_SIZE**0.5
         slacks = SMALL_SIDE / found.views["size"].min(axis=1).clip(SMALL_SIDE / 3, SMALL_SIDE)
@@ -79,7 +94,9 @@ class NearSearch:
         wanted = least <= reach
         first = wanted & (np.cumsum(wanted, axis=1) <= 2)
         distances, peaks = true_distances(self._thumbnails, queries, candidates, first)
-        bound = _OVERTAKEN * distances.min(axis=1, keepdims=True) + level * contrast
+        bound = (_TIED if widely else _OVERTAKEN) * distances.min(axis=1, keepdims=True) + (
+            0 if widely else level * contrast
+        )
         more = true_distances(
             self._thumbnails, queries, candidates, wanted & ~first & (least <= bound)
         )
@@ -87,7 +104,7 @@ class NearSearch:
         distances[(distances > np.minimum(reach, bound)) | (peaks > slack * THUMBNAIL_PEAK)] = (
             np.inf
         )
-        order = distances.argsort(axis=1, kind="stable")[:, :CLOSE_LOOKS]
+        order = distances.argsort(axis=1, kind="stable")[:, : _CROWD if widely else CLOSE_LOOKS]
         rows, columns = np.nonzero(np.isfinite(np.take_along_axis(distances, order, axis=1)))
         return queries[rows], candidates[rows, order[rows, columns]]
 
@@ -116,7 +133,7 @@ class NearSearch:
         far = candidates[:, rank - 1 : rank]
         return share[:, None] * true_distances(self._thumbnails, queries, far, far >= 0)[0]
 
-    def _neighbours(self, queries: Codes, references: Codes) -> tuple[Codes, NDArray]:
+    def _neighbours(self, queries: Codes, references: Codes, count: int) -> tuple[Codes, NDArray]:
         """Return each query's nearest references, and lower bounds of their distances.
 
         The projection keeps what varies among the references, so a copy's own noise drops out and
@@ -133,7 +150,7 @@ class NearSearch:
             in_blocks(lambda block: project(self._thumbnails(block)), views)
             for views in (queries, references)
         )
-        places, least = nearest(ours, theirs, CANDIDATES)
+        places, least = nearest(ours, theirs, count)
         return references[places], least
 
     def _thumbnails(self, views: Codes) -> NDArray:
