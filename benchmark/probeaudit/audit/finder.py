@@ -38,8 +38,9 @@ class CopyFinder:
         from probeaudit.audit.matching.edited import EditedSearch
         from probeaudit.audit.matching.near import NearSearch
 
-        found = self.pool.descriptors
-        arguments = found, self.pool.pictures, Comparer(found), self.are_accepted
+        found, items = self.pool.descriptors, self.pool.pictures
+        comparable = np.where((items >= 0) & (found.first_views[items] >= 0), items, -1)
+        arguments = found, comparable, Comparer(found), self.are_accepted
         return {
             "near_duplicates": NearSearch(*arguments),
             "edited_copies": EditedSearch(*arguments),

@@ -49,7 +49,7 @@ class EditedSearch:
     def __init__(
         self, found: Descriptors, codes: Codes, comparer: Comparer, accepted: Accepted
     ) -> None:
-        self.codes = np.where((codes >= 0) & (found.first_views[codes] >= 0), codes, -1)
+        self.codes = codes
         self._found, self._comparer, self._accepted = found, comparer, accepted
 
     def match(self, queries: Codes, references: Codes, joined: Codes | None = None) -> list[Match]:
@@ -112,7 +112,7 @@ class _Run:
         self._rendered = (np.median(rendered, axis=1) >= 1) & (rendered[:, 0] >= 0.6)
         parts = [self._voted(found.owners if families is None else families)]
         if families is None:
-            parts += [self._upright(), self._turned(references)]
+            parts += [self._upright(), self._turned()]
         merged = _Candidates(*map(np.concatenate, zip(*parts, strict=True)))
         order = np.lexsort((merged.priority, merged.asked))
         self._candidates = _Candidates._make(each[order] for each in merged)
@@ -245,8 +245,8 @@ class _Run:
             asked, near.views[asked, columns], warps, np.zeros(len(asked), bool), columns + 0.1
         )
 
-    def _turned(self, references: Codes) -> _Candidates:
-        views, distances = proposals.turned_neighbours(self._found, self._queries, references)
+    def _turned(self) -> _Candidates:
+        views, distances = proposals.turned_neighbours(self._found, self._queries, self._references)
         distances[self._rendered] = np.inf
         asked, columns = np.nonzero(np.isfinite(distances))
         ours, theirs = self._queries[asked], views[asked, columns]

@@ -43,7 +43,7 @@ class NearSearch:
     def __init__(
         self, found: Descriptors, codes: Codes, comparer: Comparer, accepted: Accepted
     ) -> None:
-        self.codes = np.where((codes >= 0) & (found.first_views[codes] >= 0), codes, -1)
+        self.codes = codes
         self._found, self._comparer, self._accepted = found, comparer, accepted
 
     def match(self, queries: Codes, references: Codes, joined: Codes | None = None) -> list[Match]:
